@@ -1,0 +1,1 @@
+"""One module per group of commands, each loaded only when it is run."""

@@ -1,0 +1,1 @@
+"""From a lock to a generation that hosts can see."""

@@ -1,0 +1,1 @@
+"""Edits of other programs' files that keep every byte but ours."""

@@ -1,0 +1,1 @@
+"""What each coding host reads, and where."""

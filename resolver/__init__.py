@@ -1,0 +1,1 @@
+"""From what a manifest asks for to what a lock pins."""

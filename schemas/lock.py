@@ -1,0 +1,101 @@
+"""`capstore.lock`: exactly what a manifest resolved to, for all profiles."""
+
+from dataclasses import dataclass, field
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.names import check_name
+from capstore.schemas.records import Record, to_data
+from capstore.schemas.source import HEX_64, Source, check_source
+from capstore.schemas.state import LOCK
+from capstore.schemas.toml import toml_table
+from capstore.schemas.traits import Traits
+
+VERSION = 1
+REGENERATE = f"restore it from git, or delete {LOCK} and run `capstore lock`"
+_COMMIT = {"pattern": "^[0-9a-f]{40}$"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin(Traits, Source):
+    """One exact capability."""
+
+    name: str
+    catalog: str | None = None
+    """The catalog that supplied it."""
+    commit: str | None = field(default=None, metadata=_COMMIT)
+    includes: tuple[str, ...] = ()
+    """Files and folders that it refers to, relative to its own folder. Its object holds them too."""
+    subdir: str | None = None
+    """With `includes`: where its own folder is within the object."""
+    hash: str | None = field(default=None, metadata=HEX_64)
+    """The tree's BLAKE3 address. A folder that git pins, or that is editable, has none."""
+
+    @property
+    def label(self) -> str:
+        """The pin in a few characters."""
+        return self.version or (self.commit or self.hash or "")[:7] or ("editable" if self.editable else "local")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatalogPin(Source):
+    commit: str | None = field(default=None, metadata=_COMMIT)
+    hash: str | None = field(default=None, metadata=HEX_64)
+    """For a folder outside the project: the address of its manifests."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LockedProfile(Record):
+    members: tuple[str, ...] = ()
+    """Keys of `capabilities`."""
+    inherited: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each catalog profile that it extends: the names and ranges which that asks for."""
+    prefer: dict[str, str] = field(default_factory=dict)
+    """The provider preferences that it was resolved with."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock(Record):
+    """Exactly what a manifest resolved to."""
+
+    version: int = VERSION
+    catalogs: dict[str, CatalogPin] = field(default_factory=dict)
+    profiles: dict[str, LockedProfile] = field(default_factory=dict)
+    capabilities: dict[str, Pin] = field(default_factory=dict)
+    """Keyed by name and pin, since two profiles may hold different versions of one name."""
+
+    def pins(self, profile: str) -> dict[str, Pin]:
+        keys = self.profiles[profile].members if profile in self.profiles else ()
+        return {self.capabilities[key].name: self.capabilities[key] for key in keys}
+
+
+def render_lock(lock: Lock) -> str:
+    tables = [f"# Written by capstore. Commit it, and do not edit it.\nversion = {VERSION}\n"]
+    sections: dict[str, dict[str, Record]] = {
+        "catalogs": dict(lock.catalogs),
+        "profiles": dict(lock.profiles),
+        "capabilities": dict(lock.capabilities),
+    }
+    for section, records in sections.items():
+        tables += [
+            toml_table((section, key), to_data(records[key]), tall=("members",) * (section == "profiles"))
+            for key in sorted(records)
+        ]
+    return "\n".join(tables)
+
+
+def check_lock(lock: Lock) -> None:
+    """A lock may come from a stranger's repository, and its names and paths reach the file system."""
+    for name, catalog in lock.catalogs.items():
+        check_source(catalog, f"{LOCK}: catalog `{name}`")
+    for key, pin in lock.capabilities.items():
+        check_name(pin.name, LOCK)
+        check_source(pin, f"{LOCK}: `{key}`")
+        if (pin.git and not (pin.commit and pin.hash)) or (pin.archive and not (pin.sha256 and pin.hash)):
+            raise BadInput(f"{LOCK}: `{key}` lacks its hash, commit or digest", hint=REGENERATE)
+        for inner in (pin.subdir, pin.entrypoint, *pin.members.values()):
+            if inner and (inner.startswith("/") or ".." in inner.split("/")):
+                raise BadInput(f"{LOCK}: `{key}` names {inner}, which is outside its folder", hint=REGENERATE)
+    for name, profile in lock.profiles.items():
+        for key in profile.members:
+            if key not in lock.capabilities:
+                raise BadInput(f"{LOCK}: profile `{name}` lists `{key}`, which has no entry", hint=REGENERATE)

@@ -1,0 +1,110 @@
+"""`capstore.toml`: what a project wants."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.names import check_name, suggest
+from capstore.schemas.records import Record
+from capstore.schemas.source import Source, check_source
+from capstore.schemas.state import DEFAULT_PROFILE, MANIFEST
+from capstore.schemas.traits import Kind
+
+VERSION = 1
+Layer = Literal["official", "team", "local"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Source):
+    """One wanted capability. Without a source, it comes from a catalog."""
+
+    version: str | None = None
+    """The versions that will do."""
+    kind: Kind | None = None
+    """What it is, for a source that does not say."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile(Record):
+    extends: tuple[str, ...] = ()
+    """Profiles whose capabilities this one has too. A later one wins, and its own entries win over all."""
+    capabilities: dict[str, str | Request] = field(default_factory=dict)
+    prefer: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Catalog(Source):
+    layer: Layer = "team"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest(Record):
+    """What a project wants."""
+
+    version: int = VERSION
+    hosts: tuple[str, ...] = ()
+    """The coding hosts that get the capabilities."""
+    link_mode: Literal["link", "copy"] = "link"
+    """`copy` gives every host real files in place of links."""
+    catalogs: dict[str, Catalog] = field(default_factory=dict)
+    prefer: dict[str, str] = field(default_factory=dict)
+    """For an id that several capabilities provide: the one to choose."""
+    capabilities: dict[str, str | Request] = field(default_factory=dict)
+    """The profile called `default`. A string is a version range, looked up in the catalogs."""
+    profiles: dict[str, Profile] = field(default_factory=dict)
+
+    def all_profiles(self) -> dict[str, Profile]:
+        return {DEFAULT_PROFILE: Profile(capabilities=self.capabilities), **self.profiles}
+
+    def lineage(self, name: str, below: tuple[str, ...] = ()) -> list[str]:
+        """A profile and all that it extends, weakest first. Names that a catalog defines are `catalog/profile`."""
+        if name in below:
+            cycle = " -> ".join((*below[below.index(name) :], name))
+            raise BadInput(f"{MANIFEST}: profiles extend each other: {cycle}", hint="remove one `extends`")
+        profiles = self.all_profiles()
+        if name not in profiles:
+            if "/" in name and below:
+                return [name]
+            place = f"{MANIFEST}: `{below[-1]}` extends `{name}`, but " if below else ""
+            raise BadInput(f"{place}there is no profile `{name}`", hint=suggest(name, profiles), code="unknown-profile")
+        above = [step for parent in profiles[name].extends for step in self.lineage(parent, (*below, name))]
+        return [*dict.fromkeys(above), name]
+
+    def requests(self, profile: str) -> dict[str, Request]:
+        """The entries of a profile and of the project's profiles that it extends."""
+        profiles = self.all_profiles()
+        return {
+            name: as_request(entry)
+            for step in self.lineage(profile)
+            if step in profiles
+            for name, entry in profiles[step].capabilities.items()
+        }
+
+    def preferences(self, profile: str) -> dict[str, str]:
+        own = [self.profiles[step].prefer for step in self.lineage(profile) if step in self.profiles]
+        return {provided: name for table in (self.prefer, *own) for provided, name in table.items()}
+
+    def sources(self) -> list[Source]:
+        entries = [entry for profile in self.all_profiles().values() for entry in profile.capabilities.values()]
+        return [*self.catalogs.values(), *map(as_request, entries)]
+
+
+def as_request(entry: str | Request) -> Request:
+    return Request(version=entry) if isinstance(entry, str) else entry
+
+
+def check_manifest(manifest: Manifest) -> None:
+    """The rules that span several keys."""
+    if DEFAULT_PROFILE in manifest.profiles:
+        raise BadInput(
+            f"{MANIFEST}: the profile `{DEFAULT_PROFILE}` is the top-level [capabilities] table",
+            hint=f"move the entries of [profiles.{DEFAULT_PROFILE}] there",
+        )
+    for name, catalog in manifest.catalogs.items():
+        check_source(catalog, f"{MANIFEST}: catalog `{check_name(name, MANIFEST)}`")
+        if not catalog.location:
+            raise BadInput(f"{MANIFEST}: catalog `{name}` has no source", hint="give it `git`, `archive` or `path`")
+    for profile_name, profile in manifest.all_profiles().items():
+        manifest.lineage(check_name(profile_name, MANIFEST))
+        for name, entry in profile.capabilities.items():
+            check_source(as_request(entry), f"{MANIFEST}: `{check_name(name, MANIFEST)}`")

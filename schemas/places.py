@@ -1,0 +1,22 @@
+"""Where capstore keeps what belongs to a user."""
+
+import os
+
+
+def from_environment(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def store_home() -> str:
+    return from_environment(
+        "CAPSTORE_HOME", os.path.join(from_environment("XDG_DATA_HOME", "~/.local/share"), "capstore")
+    )
+
+
+def config_home() -> str:
+    return os.path.join(from_environment("XDG_CONFIG_HOME", "~/.config"), "capstore")
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it, judging by the text alone."""
+    return path == folder or not folder or path.startswith(folder.rstrip("/") + "/")

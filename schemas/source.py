@@ -1,0 +1,78 @@
+"""Where a capability's bytes come from."""
+
+import re
+from dataclasses import dataclass, field
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.records import Record
+
+HEX_64 = {"pattern": "^[0-9a-f]{64}$"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Record):
+    git: str | None = None
+    """A git URL, or `owner/repo` on GitHub."""
+    archive: str | None = None
+    """The URL or path of a tar or zip archive."""
+    path: str | None = None
+    """A folder: within the repository or archive if there is one, otherwise on disk, relative to the project."""
+    ref: str | None = None
+    """A branch, tag, commit, or semver range over tags. The default is the default branch."""
+    sha256: str | None = field(default=None, metadata=HEX_64)
+    """The archive's digest."""
+    root: str | None = None
+    """For a folder on disk: the enclosing folder whose files it may refer to, relative to `path`."""
+    editable: bool = False
+    """Link the folder itself in place of a snapshot."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path is not None and self.git is None and self.archive is None
+
+    @property
+    def location(self) -> str:
+        """The repository, archive or folder; empty if a catalog is to supply it."""
+        return self.git or self.archive or self.path or ""
+
+    @property
+    def origin(self) -> str:
+        """The source in a few words, without its version."""
+        return self.location if self.is_folder or not self.path else f"{self.location} {self.path}"
+
+
+def without_credentials(text: str) -> str:
+    """Text in which URLs have lost their passwords and tokens. An ssh user's name is no secret, and stays."""
+    text = re.sub(r"(?i)\b(https?://)[^/\s]*@", r"\1", text)
+    text = re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)
+    secret = r"(?i)(?<=[?&])[\w-]*(?:token|key|secret|password|signature|sig|credential|auth)=[^&#\s'\"]*&?"
+    text, removed = re.subn(secret, "", text)
+    return re.sub(r"[?&](?=$|[#\s'\"])", "", text) if removed else text
+
+
+def check_source(source: Source, where: str) -> None:
+    """Refuse keys that contradict each other, and values that git or a file system would read as something else."""
+
+    def refuse(cause: str, hint: str = "correct the entry") -> BadInput:
+        return BadInput(f"{where}: {cause}", hint=hint)
+
+    remote = [key for key in ("git", "archive") if getattr(source, key) is not None]
+    if len(remote) > 1:
+        raise refuse(f"`{remote[0]}` and `{remote[1]}` cannot be combined", "keep one of them")
+    for key, owner in (("ref", "git"), ("sha256", "archive")):
+        if getattr(source, key) is not None and owner not in remote:
+            raise refuse(f"`{key}` needs `{owner}`")
+    if (source.editable or source.root) and not source.is_folder:
+        raise refuse("`editable` and `root` are for local folders only")
+    for key in (*remote, "ref", "path"):
+        value = getattr(source, key)
+        if value is None:
+            continue
+        if not value or not value.isprintable() or (key != "path" and value.startswith("-")):
+            raise refuse(f"`{key}` is empty, starts with `-`, or holds a control character")
+        if "://" in value and without_credentials(value) != value:
+            raise refuse(
+                f"the `{key}` URL holds a credential", "remove it, and use a git credential helper or ~/.netrc"
+            )
+    if remote and source.path and (source.path.startswith("/") or ".." in source.path.split("/")):
+        raise refuse(f"`path` must stay inside its {remote[0]} source")

@@ -1,0 +1,125 @@
+"""The plain JSON records of a checkout: farms, generations, receipts and the journal.
+
+The quickest commands read these, so they are typed dicts and need nothing but `json`.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+VERSION = 1
+MANIFEST = "capstore.toml"
+LOCK = "capstore.lock"
+STATE_FOLDER = ".capstore"
+DEFAULT_PROFILE = "default"
+
+
+class Member(TypedDict):
+    """One capability as a farm holds it. Store paths are relative to the folder of objects."""
+
+    name: str
+    kind: str
+    version: str | None
+    label: str
+    hash: str | None
+    path: str
+    source: str
+    description: str
+    key: str  # Digest of all that the member was made from: an equal key means an equal member.
+    objects: list[str]
+    links: dict[str, str]  # Path in the farm -> store path.
+    needs: NotRequired[list[str]]
+    approvals: NotRequired[dict[str, str]]
+    platforms: NotRequired[list[str]]
+    runtimes: NotRequired[dict[str, str]]
+    optional_runtimes: NotRequired[dict[str, str]]
+
+
+class Change(TypedDict):
+    action: Literal["added", "removed", "changed"]
+    name: str
+    profile: str
+    old: str | None
+    new: str | None
+    note: str
+
+
+class Wiring(TypedDict):
+    """The manifest's settings that decide what goes where."""
+
+    hosts: list[str]
+    link_mode: str
+
+
+class Environment(TypedDict):
+    """A manifest and lock, made ready on this machine."""
+
+    files: str | None  # The object that holds the two files.
+    farms: dict[str, str | None]  # Profile -> farm; None if not all of it has been fetched.
+    wiring: Wiring
+    live: bool  # Whether a local folder can change the farms while the two files stay the same.
+
+
+class Generation(Environment):
+    number: int
+    parent: int | None
+    time: int
+    command: str
+    profile: str
+    changes: list[Change]
+    # Generations of one lineage differ only by capstore's own edits of the manifest and lock, so rollback may
+    # restore those files among them. `base` holds the files as the user last left them, before the lineage began.
+    lineage: int
+    base: str | None
+
+
+class Copy(TypedDict):
+    source: str
+    digest: str
+
+
+class Entry(TypedDict):
+    key: list[str]
+    value: Any
+
+
+class Config(TypedDict):
+    """What is ours in somebody else's file."""
+
+    format: str
+    entries: list[Entry]
+    made: list[list[str]]  # Containers that we had to make; the empty key stands for the file.
+
+
+class Backup(TypedDict):
+    path: str
+    saved: str
+    since: int  # The generation that was active when it was displaced.
+    copy: Copy | None  # Its receipt, if it was an edited copy of ours.
+
+
+class Receipts(TypedDict):
+    """What capstore owns outside its state folder. Paths are relative to the project."""
+
+    links: list[str]  # Folders. A link in one of them is ours if it points through `current`.
+    copies: dict[str, Copy]
+    configs: dict[str, Config]
+    folders: list[str]  # Folders that we made, and remove once they are empty.
+    backups: list[Backup]
+    newest: int
+    held: bool  # A rollback left the manifest and lock ahead of the active generation.
+
+
+class Operation(TypedDict):
+    id: int
+    kind: str
+    depends_on: list[int]
+    rollback_class: Literal["none", "discard", "undo", "commit"]
+    path: str
+    summary: str
+    arguments: dict[str, Any]
+
+
+class Journal(TypedDict):
+    id: str
+    command: str
+    operations: list[Operation]
+    receipts: Receipts

@@ -1,0 +1,43 @@
+"""Reading the text files that people write."""
+
+from capstore.schemas.errors import BadInput
+
+MANIFEST_LIMIT = 1 << 20
+PROJECT_FILE_LIMIT = 64 << 20
+
+
+def check_size(size: int, limit: int, where: str) -> None:
+    if size > limit:
+        raise BadInput(f"{where} is larger than the limit of {limit >> 20} MiB", hint="make it smaller", code="limit")
+
+
+def decode(data: bytes, where: str) -> str:
+    """UTF-8 text with its byte order mark and line ends kept, so that it can be written back unchanged."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{where}:{line}: this is not UTF-8 text", hint="save the file as UTF-8") from None
+
+
+def read_text(path: str, limit: int = PROJECT_FILE_LIMIT) -> str | None:
+    """A file's text, or None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            check_size(file.seek(0, 2), limit, path)
+            file.seek(0)
+            return decode(file.read(limit), path)
+    except FileNotFoundError:
+        return None
+
+
+def split_bom(text: str) -> tuple[str, str]:
+    return ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
+
+
+def line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"

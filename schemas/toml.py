@@ -1,0 +1,53 @@
+"""TOML in, with errors that name the place; TOML out, always spelled the same way."""
+
+import json
+import re
+import tomllib
+from typing import Any
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.text import split_bom
+
+MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
+_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(split_bom(text)[1])
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if marker := MERGE_MARKER.search(text):
+            line = text.count("\n", 0, marker.start()) + 1
+            raise BadInput(
+                f"{where}:{line}: there is an unresolved merge conflict",
+                hint="keep the lines that you want and delete git's markers",
+                code="merge-conflict",
+            ) from None
+        raise BadInput(f"{where} is not valid TOML: {error}", hint="correct that line") from None
+
+
+def toml_key(key: str) -> str:
+    return key if _BARE_KEY.fullmatch(key) else toml_value(key)
+
+
+def toml_value(value: object) -> str:
+    """A value on one line."""
+    if isinstance(value, dict):
+        pairs = ", ".join(f"{toml_key(key)} = {toml_value(item)}" for key, item in value.items())
+        return f"{{ {pairs} }}" if pairs else "{}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    # JSON's scalars are TOML's, except that TOML also wants DEL escaped.
+    return _quote(value).replace("\x7f", "\\u007f")
+
+
+def toml_table(header: tuple[str, ...], table: dict[str, Any], tall: tuple[str, ...] = ()) -> str:
+    """A table with one line per key. The lists named in `tall` get one line per item, so that they merge well."""
+    lines = [f"[{'.'.join(map(toml_key, header))}]"] if header else []
+    for key, value in table.items():
+        if key in tall and value:
+            lines += [f"{toml_key(key)} = [", *(f"    {toml_value(item)}," for item in value), "]"]
+        else:
+            lines.append(f"{toml_key(key)} = {toml_value(value)}")
+    return "".join(line + "\n" for line in lines)

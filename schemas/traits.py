@@ -1,0 +1,34 @@
+"""What a capability says about itself. A lock repeats it, so that resolving needs no network."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from capstore.schemas.records import Record
+
+Kind = Literal["skill", "mcp-server", "tool", "prompt", "template", "workflow", "bundle", "connector-pack", "resource"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits(Record):
+    kind: Kind = "skill"
+    version: str | None = None
+    description: str | None = None
+    entrypoint: str | None = None
+    """The main file: a tool's program, or a prompt's text."""
+    dependencies: dict[str, str] = field(default_factory=dict)
+    """Capabilities that must be installed too, each with a version range."""
+    members: dict[str, str] = field(default_factory=dict)
+    """For those dependencies that a bundle carries itself: their folders within it."""
+    provides: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    """Ids that another capability must provide."""
+    recommends: tuple[str, ...] = ()
+    """Ids that it uses if another capability provides them."""
+    conflicts: dict[str, str] = field(default_factory=dict)
+    """Capabilities that cannot share a profile with it, each with a version range."""
+    platforms: tuple[str, ...] = ()
+    runtimes: dict[str, str] = field(default_factory=dict)
+    optional_runtimes: dict[str, str] = field(default_factory=dict)
+    channel: Literal["stable", "beta", "experimental"] = "stable"
+    permissions: tuple[str, ...] = ()

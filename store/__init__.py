@@ -1,0 +1,1 @@
+"""Trees, addresses, objects, roots, and the places that bytes come from."""

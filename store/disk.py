@@ -1,0 +1,191 @@
+"""Every rename, flush and lock.
+
+The crash promise: a name appears only by a rename, and only after what it names has been flushed.
+"""
+
+import errno
+import fcntl
+import json
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2  # The same number is RENAME_SWAP on macOS.
+
+
+def random_name() -> str:
+    return os.urandom(16).hex()
+
+
+def beside(path: str, tag: str) -> str:
+    """A hidden name next to `path`, for what is about to replace it."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name[:80]}.{tag[:12]}.tmp")
+
+
+def flush(path: str) -> None:
+    """Make one file, or one folder's list of names, durable."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def flush_file_system(path: str) -> None:
+    """Make everything on `path`'s file system durable. For many files this is far cheaper than a flush each."""
+    if sys.platform == "linux":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            _libc("syncfs", descriptor)
+        finally:
+            os.close(descriptor)
+    else:
+        os.sync()
+
+
+def rename(source: str, target: str) -> None:
+    """Rename, and leave the flush of the folder to the caller."""
+    os.replace(source, target)
+
+
+def publish(source: str, target: str) -> None:
+    rename(source, target)
+    flush(os.path.dirname(target))
+
+
+def exchange(first: str, second: str) -> None:
+    """Swap two names in one step. Where the file system cannot, `second` is absent for an instant."""
+    names = os.fsencode(first), os.fsencode(second)
+    try:
+        if sys.platform == "linux":
+            _libc("renameat2", _AT_FDCWD, names[0], _AT_FDCWD, names[1], _RENAME_EXCHANGE)
+        else:
+            _libc("renamex_np", *names, _RENAME_EXCHANGE)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+            raise
+        rename(second, first + ".old")
+        rename(first, second)
+        rename(first + ".old", first)
+
+
+def move(source: str, target: str, tag: str) -> None:
+    """Rename, or copy across file systems in such a way that one of the two is always whole."""
+    try:
+        publish(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        import shutil  # noqa: PLC0415 - the quick commands never get here
+
+        copy, leftover = beside(target, tag), beside(source, tag)
+        remove(copy)
+        if stat.S_ISDIR(os.lstat(source).st_mode):
+            shutil.copytree(source, copy, symlinks=True)
+        else:
+            shutil.copy2(source, copy, follow_symlinks=False)
+        flush_file_system(os.path.dirname(target))
+        publish(copy, target)
+        publish(source, leftover)
+        remove(leftover)
+    flush(os.path.dirname(source))
+
+
+def write(
+    path: str, data: bytes, *, tag: str = "", mode: int = 0o666, still_wanted: Callable[[], bool] = lambda: True
+) -> bool:
+    """Replace a file whole, keeping its mode. `still_wanted` is asked at the last moment before the rename."""
+    staged = beside(path, tag or random_name())
+    remove(staged)
+    try:
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if not still_wanted():
+            remove(staged)
+            return False
+        publish(staged, path)
+    except BaseException:
+        remove(staged)
+        raise
+    return True
+
+
+def write_json(path: str, data: object, *, tag: str = "", mode: int = 0o666) -> None:
+    write(path, json.dumps(data).encode() + b"\n", tag=tag, mode=mode)
+
+
+def read_json(path: str) -> Any:
+    with open(path, "rb") as file:
+        return json.load(file)
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def link_target(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None
+
+
+def remove(path: str) -> None:
+    """Delete a file, link or read-only tree, if it is there. Links are never followed."""
+    try:
+        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if not is_folder:
+        os.unlink(path)
+        return
+    os.chmod(path, 0o700)
+    for name in os.listdir(path):
+        remove(f"{path}/{name}")
+    os.rmdir(path)
+
+
+def try_lock(descriptor: int, *, shared: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def lock(descriptor: int, *, shared: bool) -> None:
+    fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+
+
+@contextmanager
+def locked(path: str, *, shared: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[int]:
+    """Lock an existing file or folder. The kernel lets go when the process dies, so no lock is ever stale."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if not try_lock(descriptor, shared=shared):
+            on_wait()
+            lock(descriptor, shared=shared)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _libc(name: str, *arguments: int | bytes) -> None:
+    import ctypes  # noqa: PLC0415 - the quick commands never get here
+
+    function = getattr(ctypes.CDLL(None, use_errno=True), name, None)
+    if function is None or function(*arguments) != 0:
+        number = ctypes.get_errno() if function else errno.ENOSYS
+        raise OSError(number, os.strerror(number))

@@ -1,0 +1,58 @@
+"""Deleting what no root keeps alive. The caller holds `Store.exclusively`."""
+
+import os
+import stat
+from collections.abc import Iterable
+from typing import TypedDict
+
+from capstore.store import disk
+from capstore.store.builds import all_builds
+from capstore.store.objects import STAGING_PREFIX, Store
+from capstore.store.roots import Root
+
+
+class Garbage(TypedDict):
+    kind: str  # object, mirror or leftover
+    name: str
+    bytes: int
+
+
+def size_of(path: str) -> int:
+    """The bytes in the files at or below a path."""
+    status = os.lstat(path)
+    return (
+        sum(size_of(f"{path}/{name}") for name in os.listdir(path)) if stat.S_ISDIR(status.st_mode) else status.st_size
+    )
+
+
+def sweep(store: Store, roots: Iterable[Root], *, dry_run: bool) -> list[Garbage]:
+    live: set[str] = set()
+    mirrors: set[str] = set()
+    for root in roots:
+        live.update(root["objects"])
+        mirrors.update(root["mirrors"])
+    builds = all_builds(store)
+    live.update(
+        [name for build in builds.values() if build and build["address"] in live for name in build["references"]]
+    )
+
+    doomed = {store.path(address): "object" for address in store.addresses() if address not in live}
+    doomed |= {f"{store.mirrors}/{name}": "mirror" for name in os.listdir(store.mirrors) if name not in mirrors}
+    doomed |= {f"{store.scratch}/{name}": "leftover" for name in os.listdir(store.scratch)}
+    for folder in (store.objects, store.roots):
+        doomed |= {f"{folder}/{name}": "leftover" for name in os.listdir(folder) if name.startswith(".")}
+    garbage = [Garbage(kind=kind, name=os.path.basename(path), bytes=size_of(path)) for path, kind in doomed.items()]
+    if dry_run:
+        return garbage
+
+    # Hide first, delete after: a crash must not leave half a tree under a name that is believed.
+    hidden = {path: f"{os.path.dirname(path)}/{STAGING_PREFIX}{disk.random_name()}" for path in doomed}
+    for path, name in hidden.items():
+        disk.rename(path, name)
+    disk.flush(store.objects)
+    disk.flush(store.mirrors)
+    stale = [path for path, build in builds.items() if not build or build["address"] not in live]
+    stale += [f"{store.listings}/{name}" for name in os.listdir(store.listings) if name not in live]
+    for path in (*hidden.values(), *stale):
+        disk.remove(path)
+    return garbage

@@ -1,0 +1,1 @@
+"""Places that trees are fetched from."""

@@ -1,0 +1,144 @@
+"""Tar and zip archives.
+
+Members are copied end to end into one nameless scratch file, so no name in an archive ever reaches the file system
+before the store has checked it.
+"""
+
+import hashlib
+import lzma
+import os
+import stat
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from io import BufferedReader
+from typing import IO, cast
+
+from capstore.schemas.errors import BadInput, FetchFailed, Mismatch
+from capstore.schemas.settings import Limits
+from capstore.schemas.source import without_credentials
+from capstore.store.admission import check_limits, unsafe
+from capstore.store.tree import CHUNK, EXECUTABLE, LINK, PLAIN, SPECIAL, File, Files, ListedTree, join, link, literal
+
+_BROKEN = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+
+
+class ArchiveTree(ListedTree):
+    def __init__(self, location: str, sha256: str | None, scratch: str, limits: Limits) -> None:
+        self._shown = without_credentials(location)
+        self._limits = limits
+        self._members: Files = {}
+        self._count = 0
+        with ExitStack() as cleanup:
+            self._spool = cleanup.enter_context(tempfile.TemporaryFile(dir=scratch))
+            with self._open(location, scratch) as archive:
+                self.sha256 = _checked_digest(archive, sha256, self._shown)
+                self._unpack(archive)
+            self._spool.flush()
+            cleanup.pop_all()
+        super().__init__(_without_wrapper(self._members))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _open(self, location: str, scratch: str) -> IO[bytes]:
+        if "://" not in location:
+            if not os.path.isfile(location):
+                raise FetchFailed(f"there is no archive at {location}", hint="check the path")
+            return open(location, "rb")
+        from capstore.store.sources.http import download  # noqa: PLC0415 - local archives need no httpx
+
+        with ExitStack() as cleanup:
+            file = cleanup.enter_context(tempfile.TemporaryFile(dir=scratch))
+            download(location, file, self._limits)
+            cleanup.pop_all()
+            return file
+
+    def _unpack(self, archive: IO[bytes]) -> None:
+        archive.seek(0)
+        is_zip = archive.read(2) == b"PK" and zipfile.is_zipfile(archive)
+        archive.seek(0)
+        try:
+            (self._unzip if is_zip else self._untar)(archive)
+        except (*_BROKEN, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, 22):
+                raise  # The disk's fault, not the archive's.
+            raise BadInput(
+                f"{self._shown} is not a whole tar or zip archive",
+                details=str(error).splitlines()[:1],
+                hint="check that the address leads to the archive itself",
+            ) from None
+
+    def _untar(self, archive: IO[bytes]) -> None:
+        with tarfile.open(fileobj=archive) as tar:
+            for member in tar:
+                name = self._name(member.name)
+                if member.isreg() and (content := tar.extractfile(member)):
+                    self._members[name] = self._keep(content, member.size, member.mode)
+                elif member.issym():
+                    self._members[name] = link(member.linkname)
+                elif member.islnk():
+                    if join(member.linkname) not in self._members:
+                        raise unsafe(self._shown, f"the hard link {member.name!r} points outside")
+                    self._members[name] = self._members[join(member.linkname)]
+                elif not member.isdir():
+                    self._members[name] = literal(b"", SPECIAL)
+            # tarfile takes a cut between two members for the end. The real end is a block of zeros.
+            assert tar.fileobj
+            tar.fileobj.seek(tar.offset)
+            if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise EOFError("it is cut short")
+
+    def _unzip(self, archive: IO[bytes]) -> None:
+        with zipfile.ZipFile(archive) as zipped:
+            members = zipped.infolist()
+            check_limits(self._limits, self._shown, bytes=sum(member.file_size for member in members))
+            for member in members:
+                name = self._name(member.filename.replace("\\", "/"))
+                if not member.filename.endswith(("/", "\\")) and not name.startswith("__MACOSX/"):
+                    with zipped.open(member) as content:
+                        self._members[name] = self._keep(content, member.file_size, member.external_attr >> 16)
+
+    def _name(self, name: str) -> str:
+        self._count += 1
+        check_limits(self._limits, self._shown, files=self._count)
+        if name.startswith("/") or ".." in name.split("/"):
+            raise unsafe(self._shown, f"the path {name!r} escapes the archive")
+        return join(name)
+
+    def _keep(self, content: IO[bytes], size: int, mode: int) -> File:
+        start = self._spool.tell()
+        check_limits(self._limits, self._shown, bytes=start + size)
+        while chunk := content.read(CHUNK):
+            self._spool.write(chunk)
+        kind = LINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else PLAIN
+        return File(kind, self._spool.tell() - start, partial(self._read, start, self._spool.tell()))
+
+    def _read(self, start: int, end: int) -> Iterator[bytes]:
+        for offset in range(start, end, CHUNK):
+            yield os.pread(self._spool.fileno(), min(CHUNK, end - offset), offset)
+
+
+def _checked_digest(archive: IO[bytes], expected: str | None, shown: str) -> str:
+    archive.seek(0)
+    actual = hashlib.file_digest(cast(BufferedReader, archive), "sha256").hexdigest()
+    if expected not in (None, actual):
+        raise Mismatch(
+            f"{shown} does not have the pinned SHA-256",
+            details=[f"expected {expected}", f"actual   {actual}"],
+            hint="if the change is one that you want, `capstore update NAME` pins it",
+        )
+    return actual
+
+
+def _without_wrapper(files: Files) -> Files:
+    """Releases wrap everything in one folder named for the version. Paths must not change with that name."""
+    files = {path: file for path, file in files.items() if ".git" not in path.split("/")}
+    tops = {path.partition("/")[0] + path.partition("/")[1] for path in files}
+    if len(tops) == 1 and (top := tops.pop()).endswith("/") and top != "bin/":
+        return {path.removeprefix(top): file for path, file in files.items()}
+    return files

@@ -1,0 +1,144 @@
+"""Opening sources: each at most once per command, and different ones in parallel."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from capstore.schemas.errors import BadInput, FetchFailed
+from capstore.schemas.places import is_within
+from capstore.schemas.settings import Limits
+from capstore.schemas.source import Source, without_credentials
+from capstore.store.objects import Store
+from capstore.store.sources.folder import FolderTree
+from capstore.store.sources.git import Mirror
+from capstore.store.threads import each
+from capstore.store.tree import Tree, follow, join
+from capstore.store.worktree import work_tree
+
+
+class Opened(NamedTuple):
+    tree: Tree
+    folder: str
+    """The source's `path`, within the tree."""
+    commit: str | None = None
+    sha256: str | None = None
+    tag: str | None = None
+
+
+class Fetcher:
+    def __init__(self, store: Store, base: str, limits: Limits, *, offline: bool) -> None:
+        self.store = store
+        self.base = base
+        """The project's folder, which relative paths start from."""
+        self.limits = limits
+        self.offline = offline
+        self._credentials: dict[str, str] = {}
+        self._opened: dict[tuple[str | None, ...], Opened | FetchFailed] = {}
+
+    def close(self) -> None:
+        for opened in self._opened.values():
+            if isinstance(opened, Opened):
+                opened.tree.close()
+
+    def borrow_credentials(self, url: str) -> str:
+        """Use a URL's token for this command only. Returns the URL that may be written down."""
+        bare = without_credentials(url)
+        if bare != url:
+            self._credentials[bare] = url
+        return bare
+
+    def local(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self.base, os.path.expanduser(path)))
+
+    def is_inside(self, path: str) -> bool:
+        return is_within(self.local(path), self.base)
+
+    def mirror(self, url: str) -> Mirror:
+        cwd = self.base if os.path.isdir(self.base) else self.store.home
+        return Mirror(self.store, self._credentials.get(url, url), cwd=cwd, offline=self.offline)
+
+    def open(self, source: Source, commit: str | None = None) -> Opened:
+        if source.is_folder:
+            return self._folder(source)
+        if url := source.git:
+            opened = self._once((url, commit or source.ref), lambda: self._git(url, commit or source.ref))
+            self._opened.setdefault((url, opened.commit), opened._replace(tag=None))
+        else:
+            opened = self._once((source.archive, source.sha256), lambda: self._archive(source.location, source.sha256))
+            self._opened.setdefault((source.archive, opened.sha256), opened)
+        folder = follow(opened.tree.get, join(source.path))
+        if folder is None:
+            raise BadInput(f"{source.origin} is a link that leaves its source", hint="name the real folder")
+        return opened._replace(folder=folder)
+
+    def prefetch(self, wanted: Iterable[tuple[Source, str | None]]) -> None:
+        """Open many (source, commit) pairs at once. A failure to fetch is kept for whoever opens that source."""
+        groups: dict[str, dict[str | None, tuple[Source, str | None]]] = {}
+        for source, commit in wanted:
+            if source.git or source.archive:
+                groups.setdefault(source.location, {})[commit or source.ref or source.sha256] = (source, commit)
+        each(self._open_group, list(groups.values()), self.store.events, "Fetching")
+
+    def _open_group(self, group: dict[str | None, tuple[Source, str | None]]) -> None:
+        commits = [commit for _, commit in group.values() if commit]
+        for source, commit in group.values():
+            try:
+                if len(commits) > 1 and source.git:
+                    together, commits = commits, []
+                    self.mirror(source.git).ensure(together)
+                self.open(source, commit)
+            except FetchFailed:
+                continue
+
+    def _once(self, key: tuple[str | None, ...], make: Callable[[], Opened]) -> Opened:
+        if key not in self._opened:
+            try:
+                self._opened[key] = make()
+            except FetchFailed as error:
+                self._opened[key] = error
+        result = self._opened[key]
+        if isinstance(result, FetchFailed):
+            raise result
+        return result
+
+    def _git(self, url: str, ref: str | None) -> Opened:
+        mirror = self.mirror(url)
+        commit, tag = mirror.resolve(ref)
+        return Opened(mirror.tree(commit), "", commit=commit, tag=tag)
+
+    def _archive(self, location: str, sha256: str | None) -> Opened:
+        from capstore.store.sources.archive import ArchiveTree  # noqa: PLC0415 - tarfile and zipfile are slow to import
+
+        if "://" not in location or location.startswith("file://"):
+            location = self.local(location.removeprefix("file://"))
+        elif self.offline:
+            raise FetchFailed(f"{location} has to be downloaded", hint="run again without --offline", code="offline")
+        self.store.events.detail(f"unpacking {location}")
+        tree = ArchiveTree(self._credentials.get(location, location), sha256, self.store.scratch, self.limits)
+        return Opened(tree, "", sha256=tree.sha256)
+
+    def _folder(self, source: Source) -> Opened:
+        path = self.local(source.location)
+        if not os.path.isdir(path):
+            raise FetchFailed(f"there is no folder {source.location}", hint="restore it, or remove its entry")
+        top = self.surroundings(source)
+        folder = join(os.path.relpath(path, top))
+        tree = self._folder_tree(top)
+        if tree.hides(folder):  # Named outright, so it is wanted although git ignores it.
+            return Opened(self._folder_tree(path), "")
+        return Opened(tree, folder)
+
+    def surroundings(self, source: Source) -> str:
+        """The folder whose files a local capability may refer to."""
+        path = self.local(source.location)
+        if source.root and is_within(path, top := os.path.realpath(os.path.join(path, source.root))):
+            return top
+        if is_within(path, self.base):
+            return self.base
+        repository = work_tree(path)
+        return repository if repository and repository != os.path.realpath(os.path.expanduser("~")) else path
+
+    def _folder_tree(self, top: str) -> FolderTree:
+        opened = self._once((top,), lambda: Opened(FolderTree(top, self.limits, is_project=top == self.base), ""))
+        assert isinstance(opened.tree, FolderTree)
+        return opened.tree

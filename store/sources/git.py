@@ -1,0 +1,142 @@
+"""Git repositories, kept as shallow bare mirrors."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+
+from capstore.schemas.errors import FetchFailed
+from capstore.schemas.names import suggest
+from capstore.schemas.source import without_credentials
+from capstore.store import disk
+from capstore.store.listing import digest
+from capstore.store.objects import Store
+from capstore.store.sources.git_tree import GitTree, damaged_mirror
+from capstore.store.sources.programs import last_words, run
+
+_SETTINGS = ("fetch.unpackLimit=1", "protocol.ext.allow=never", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+
+
+def is_commit(ref: str | None) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}", ref or "") is not None
+
+
+def full_url(location: str) -> str:
+    return f"https://github.com/{location}" if re.fullmatch(r"[\w-]+/[\w.-]+", location) else location
+
+
+def mirror_name(location: str) -> str:
+    return "git-" + digest(os.fsencode(without_credentials(full_url(location))))[:32]
+
+
+class Mirror:
+    def __init__(self, store: Store, location: str, *, cwd: str, offline: bool) -> None:
+        self.url = full_url(location)
+        self.shown = without_credentials(self.url)
+        self.folder = f"{store.mirrors}/{mirror_name(location)}"
+        self._events = store.events
+        self._cwd = cwd
+        self._offline = offline
+
+    def resolve(self, ref: str | None) -> tuple[str, str | None]:
+        """Fetch what a ref names now. Returns the commit, and the tag that a version range chose."""
+        if ref and is_commit(ref):
+            self.ensure([ref])
+            return ref, None
+        if ref is None or not re.search(r"[\s^~<>=*|:]", ref):
+            local = "refs/capstore/" + digest(os.fsencode(ref or "HEAD"))[:32]
+            failure = self._fetch([f"+{ref or 'HEAD'}:{local}"])
+            if not failure and (commit := self._commit_of(local)):
+                return commit, None
+            if ref is None or not any("couldn't find remote ref" in line for line in failure):
+                raise self._unreachable(failure)
+        if re.fullmatch(r"[0-9a-f]{6,39}", ref) and not self._fetch_history() and (commit := self._commit_of(ref)):
+            return commit, None
+        from capstore.store.versions import is_range, newest  # noqa: PLC0415 - few refs are ranges
+
+        refs = self.refs()
+        tag = newest([name for name, kind in refs.items() if kind == "tags"], ref) if is_range(ref) else None
+        if tag is None:
+            raise FetchFailed(
+                f"{self.shown} has no branch, tag or commit `{ref}`", hint=suggest(ref, refs), code="no-ref"
+            )
+        return self.resolve(f"refs/tags/{tag}")[0], tag
+
+    def ensure(self, commits: Iterable[str]) -> None:
+        """Have these commits, with one fetch for all that are missing."""
+        missing = [commit for commit in sorted(set(commits)) if not self._commit_of(commit)]
+        if not missing or not (failure := self._fetch([f"{commit}:refs/pinned/{commit}" for commit in missing])):
+            return
+        refused = any("not our ref" in line or "unadvertised" in line or "remote ref" in line for line in failure)
+        if not refused or (failure := self._fetch_history()):  # Some servers send only what a ref names.
+            raise self._unreachable(failure)
+        if gone := [commit for commit in missing if not self._commit_of(commit)]:
+            raise FetchFailed(
+                f"{self.shown} does not have the commit {gone[0]}",
+                hint="if its history was rewritten, `capstore update NAME` pins what is there now",
+            )
+
+    def refs(self) -> dict[str, str]:
+        """The remote's branches and tags, each with `heads` or `tags`."""
+        self._need_network()
+        result = run(["git", "ls-remote", "--heads", "--tags", "--refs", "--", self.url], cwd=self._cwd)
+        if result.returncode:
+            raise self._unreachable(last_words(result))
+        found = re.findall(r"\trefs/(heads|tags)/(.+)", os.fsdecode(result.stdout))
+        return {name: kind for kind, name in found}
+
+    def tree(self, commit: str) -> GitTree:
+        result = self._git("ls-tree", "-r", "-l", "-z", commit)
+        if result.returncode:
+            raise damaged_mirror(self.folder)
+        return GitTree(self.folder, result.stdout)
+
+    def _git(self, *arguments: str, holding: Sequence[int] = ()) -> subprocess.CompletedProcess[bytes]:
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        return run(["git", f"--git-dir={self.folder}", *settings, *arguments], cwd=self._cwd, holding=holding)
+
+    def _commit_of(self, name: str) -> str | None:
+        if not os.path.exists(f"{self.folder}/HEAD"):
+            return None
+        return self._git("rev-parse", "--verify", "-q", f"{name}^{{commit}}").stdout.decode().strip() or None
+
+    def _fetch_history(self) -> list[str]:
+        everything = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        return self._fetch(everything, ["--unshallow"] if os.path.exists(f"{self.folder}/shallow") else [])
+
+    def _fetch(self, refspecs: list[str], depth: Sequence[str] = ("--depth=1",)) -> list[str]:
+        """Returns git's complaint, which is empty on success."""
+        self._need_network()
+        self._events.detail(f"fetching {self.shown}")
+        for part in ("objects", "refs"):
+            os.makedirs(f"{self.folder}/{part}", exist_ok=True)
+        with disk.locked(
+            self.folder, on_wait=lambda: self._events.note(f"waiting for a fetch of {self.shown}")
+        ) as held:
+            if not os.path.exists(f"{self.folder}/HEAD"):  # With that file, these two folders are a bare repository.
+                disk.write(f"{self.folder}/HEAD", b"ref: refs/heads/unused\n")
+            self._clear_stale_locks()
+            options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
+            result = self._git("fetch", *options, *depth, "--", self.url, *refspecs, holding=[held])
+        if result.returncode and depth and b"does not support shallow" in result.stderr:
+            return self._fetch(refspecs, ())
+        return (last_words(result) or ["git failed"]) if result.returncode else []
+
+    def _clear_stale_locks(self) -> None:
+        """We hold the mirror's lock, so any of git's own were left by a process that was killed."""
+        disk.remove(f"{self.folder}/shallow.lock")
+        for folder, _, names in os.walk(f"{self.folder}/refs"):
+            for name in names:
+                if name.endswith(".lock"):
+                    disk.remove(f"{folder}/{name}")
+
+    def _need_network(self) -> None:
+        if self._offline:
+            raise FetchFailed(f"{self.shown} has to be fetched", hint="run again without --offline", code="offline")
+
+    def _unreachable(self, cause: list[str]) -> FetchFailed:
+        return FetchFailed(
+            f"could not fetch {self.shown}",
+            details=cause,
+            hint=f"check the address and your access with `git ls-remote {self.shown}`",
+        )

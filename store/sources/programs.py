@@ -1,0 +1,44 @@
+"""Running git and the other programs that fetch for us."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+
+from capstore.schemas.errors import FetchFailed
+from capstore.schemas.source import without_credentials
+
+# Set while a git hook runs, these would aim our git at the user's repository.
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_PREFIX",
+)  # fmt: skip
+
+
+def environment() -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    if not os.isatty(0):
+        variables |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+    return variables | {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
+
+
+def run(
+    command: Sequence[str], *, cwd: str | None = None, holding: Sequence[int] = (), extra: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Run to the end. The child shares the locks in `holding`, so they outlast us if we are killed and it is not."""
+    try:
+        return subprocess.run(
+            command,
+            cwd=cwd,
+            env=environment() | (extra or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            pass_fds=holding,
+            start_new_session=not os.isatty(0),  # ssh asks on the controlling terminal, so leave it none.
+        )
+    except FileNotFoundError:
+        raise FetchFailed(f"`{command[0]}` is not installed", hint=f"install {command[0]} and put it on PATH") from None
+
+
+def last_words(result: subprocess.CompletedProcess[bytes], most: int = 8) -> list[str]:
+    lines = without_credentials(result.stderr.decode(errors="replace")).splitlines()
+    return [line.strip() for line in lines if line.strip()][-most:]

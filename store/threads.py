@@ -1,0 +1,44 @@
+"""Doing slow, independent jobs side by side."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from capstore.schemas.events import Events
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def each(job: Callable[[T], R], items: Sequence[T], events: Events, label: str = "", workers: int = 8) -> list[R]:
+    """Results in the order of `items`. After a failure no new job starts, and the first failure is raised.
+
+    The threads are daemons, unlike an executor's, so that Ctrl-C does not wait for a stalled download.
+    """
+    results: dict[int, R] = {}
+    failures: dict[int, BaseException] = {}
+    pending = list(enumerate(items))[::-1]
+
+    def work() -> None:
+        while not failures:
+            try:
+                index, item = pending.pop()
+            except IndexError:
+                return
+            try:
+                results[index] = job(item)
+            except BaseException as error:
+                failures[index] = error
+            advance()
+
+    with events.progress(label, len(items) if label else 0) as advance:
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(min(workers, len(items)) - 1)]
+        for thread in threads:
+            thread.start()
+        work()
+        if not any(isinstance(error, KeyboardInterrupt) for error in list(failures.values())):
+            for thread in threads:
+                thread.join()
+    if failures:
+        raise failures[min(failures)]
+    return [results[index] for index in range(len(items))]

@@ -1,0 +1,56 @@
+"""Versions and ranges as npm reads them."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import nodesemver
+
+
+@cache
+def parse_version(text: str | None) -> Any:
+    """A semantic version, or None. People write `1.2` and `v1`, so missing parts are zero."""
+    text = (text or "").strip().removeprefix("v")
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        text += ".0" * (2 - text.count("."))
+    try:
+        return nodesemver.parse(text, False)
+    except ValueError:
+        return None
+
+
+@cache
+def parse_range(text: str) -> Any:
+    try:
+        return nodesemver.make_range(text, False) if nodesemver.valid_range(text, False) else None
+    except (ValueError, TypeError):
+        return None
+
+
+def is_range(text: str) -> bool:
+    return parse_range(text) is not None
+
+
+@cache
+def satisfies(version: str | None, wanted: str) -> bool:
+    """`*` takes anything, even a prerelease or a capability without a version."""
+    if wanted in ("*", ""):
+        return True
+    parsed, allowed = parse_version(version), parse_range(wanted)
+    return parsed is not None and allowed is not None and bool(allowed.test(parsed))
+
+
+@cache
+def order(version: str | None) -> tuple[Any, ...]:
+    """Sorts versions from least to most wanted: none, then prereleases, then releases."""
+    parsed = parse_version(version)
+    if parsed is None:
+        return (0,)
+    prerelease = tuple((isinstance(step, str), step) for step in parsed.prerelease)
+    return (1 if prerelease else 2, parsed.major, parsed.minor, parsed.patch, prerelease)
+
+
+def newest(versions: Iterable[str], wanted: str) -> str | None:
+    fitting = [version for version in sorted(versions) if parse_version(version) and satisfies(version, wanted)]
+    return max(fitting, key=order, default=None)
