@@ -26,6 +26,7 @@ class Member(TypedDict):
     key: str  # Digest of all that the member was made from: an equal key means an equal member.
     objects: list[str]
     links: dict[str, str]  # Path in the farm -> store path.
+    launch: NotRequired[dict[str, Any]]
     needs: NotRequired[list[str]]
     approvals: NotRequired[dict[str, str]]
     platforms: NotRequired[list[str]]

@@ -66,10 +66,11 @@ class Batch:
     def remember(self, build: Build) -> None:
         self._builds[build["key"]] = build
 
-    def commit(self) -> None:
+    def commit(self) -> int:
+        """Returns the number of new objects."""
         if not self._staged and not self._builds:
-            return
-        store = self.store
+            return 0
+        store, added = self.store, len(self._staged)
         records = {key: f"{store.builds}/{STAGING_PREFIX}{disk.random_name()}" for key in self._builds}
         for key, staged in records.items():
             _write(staged, (json.dumps(self._builds[key]).encode(),), 0o644)
@@ -83,6 +84,7 @@ class Batch:
         self._builds.clear()
         disk.flush(store.listings)
         disk.flush(store.objects)
+        return added
 
     def _place(self, staged: str, address: str) -> None:
         target = self.store.path(address)

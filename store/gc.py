@@ -25,6 +25,12 @@ def size_of(path: str) -> int:
     )
 
 
+def discard_object(store: Store, address: str) -> None:
+    hidden = f"{store.objects}/{STAGING_PREFIX}{disk.random_name()}"
+    disk.publish(store.path(address), hidden)
+    disk.remove(hidden)
+
+
 def sweep(store: Store, roots: Iterable[Root], *, dry_run: bool) -> list[Garbage]:
     live: set[str] = set()
     mirrors: set[str] = set()

@@ -38,6 +38,12 @@ class Roots:
     def path(self, number: int) -> str:
         return f"{self.folder}/{number}"
 
+    def is_for(self, path: str) -> bool:
+        return self.folder.endswith(_suffix(path))
+
+    def has(self, number: int) -> bool:
+        return os.path.exists(self.path(number))
+
     def read(self, number: int) -> Root:
         return cast(Root, _read(self.path(number), ("objects", "mirrors")))
 
@@ -101,7 +107,11 @@ def all_roots(store: Store) -> list[Roots]:
 
 
 def _folder(store: Store, token: str, path: str) -> str:
-    return f"{store.roots}/{token}-{zlib.crc32(os.fsencode(path)):08x}"
+    return f"{store.roots}/{token}{_suffix(path)}"
+
+
+def _suffix(path: str) -> str:
+    return f"-{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _read(path: str, keys: tuple[str, ...]) -> dict[str, object]:

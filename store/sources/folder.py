@@ -18,7 +18,8 @@ _NEVER = frozenset({".git", STATE_FOLDER, "__pycache__", ".DS_Store"})
 class FolderTree(Tree):
     """Only what is asked for is listed, so a small capability in a large repository stays cheap."""
 
-    def __init__(self, top: str, limits: Limits, *, is_project: bool = False) -> None:
+    def __init__(self, top: str, limits: Limits, *, is_project: bool = False, is_object: bool = False) -> None:
+        self._is_object = is_object
         self.top = top
         self._limits = limits
         self._own = {MANIFEST, LOCK} if is_project else set()
@@ -69,7 +70,7 @@ class FolderTree(Tree):
 
     @cached_property
     def _ignored(self) -> set[str]:
-        if work_tree(self.top) is None:
+        if self._is_object or work_tree(self.top) is None:
             return self._own
         # The user's global ignore file is left out: a fresh clone elsewhere must take the same snapshot.
         command = ["git", "-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null", "ls-files", "-z"]

@@ -1,14 +1,15 @@
-"""The JSON Schemas in this folder. `python -m capstore.schemas.publish` writes them again."""
+"""The JSON Schemas in this folder. `python -m capstore.schemas.generate` writes them again."""
 
 import json
 from pathlib import Path
 
+from capstore.schemas.capability import Capability
 from capstore.schemas.lock import Lock
 from capstore.schemas.manifest import Manifest
 from capstore.schemas.settings import Settings
 from capstore.schemas.validation import json_schema
 
-FORMATS: dict[str, type] = {"manifest": Manifest, "lock": Lock, "config": Settings}
+FORMATS: dict[str, type] = {"manifest": Manifest, "lock": Lock, "config": Settings, "capability": Capability}
 
 
 def published() -> dict[Path, str]:

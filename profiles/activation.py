@@ -1,0 +1,186 @@
+"""The one path that every change takes: check, plan, then apply."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from capstore.profiles import history, journal
+from capstore.profiles.layout import Layout, lay_out
+from capstore.profiles.places import shipped_ways_out
+from capstore.profiles.plan import Plan
+from capstore.profiles.planner import Planner
+from capstore.profiles.project import Options, Project, Texts
+from capstore.profiles.readiness import check_machine
+from capstore.resolver.trust import Trust
+from capstore.schemas.errors import NeedsRecovery
+from capstore.schemas.places import is_within
+from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER, Change, Environment, Generation, Journal, Member, Operation, Receipts
+from capstore.store import disk
+from capstore.store.roots import Root
+
+
+class Outcome(NamedTuple):
+    """What a changing command did or, in a dry run, would do."""
+
+    changed: bool
+    generation: int
+    profile: str
+    hosts: list[str]
+    changes: list[Change]
+    plan: list[Operation]
+    held: bool
+    """The manifest and lock are ahead of the active generation, until the next `sync`."""
+
+    def as_json(self) -> dict[str, Any]:
+        steps = [{key: value for key, value in step.items() if key != "arguments"} for step in self.plan]
+        return self._asdict() | {"plan": steps}
+
+
+class Turn:
+    """One changing command's hold on a project, with the state that it found there."""
+
+    def __init__(self, project: Project, options: Options, *, ask: bool = True) -> None:
+        self.project = project
+        self.options = options
+        self.trust = Trust(project.store, assume_yes=options.trust, dry_run=options.dry_run, ask=ask)
+        self.active = history.current_generation(project)
+        self.receipts = history.read_receipts(project)
+        self.texts = project.texts()
+        self.plan = Plan()
+        self._members: dict[str | None, list[Member]] = {}
+
+    def members(self, farm: str | None) -> list[Member]:
+        if farm not in self._members:
+            self._members[farm] = history.members_of(self.project.store, farm)
+        return self._members[farm]
+
+    def is_in_step(self) -> bool:
+        """Whether the manifest and lock on disk are those of the active generation."""
+        return self.texts == self.project.stored_texts(self.active["files"])
+
+    def successor(self, environment: Environment, profile: str, *, base: str | None = None, continues: bool = True) -> Generation:
+        """The next generation, or the active one if nothing would differ. It starts a lineage unless it `continues`."""
+        active = self.active
+        if profile == active["profile"] and environment.items() <= active.items():
+            return active
+        taken = (name.removesuffix(".json") for name in disk.names_in(f"{self.project.state}/generations"))
+        number = 1 + max(self.receipts["newest"], active["number"], *(int(name) for name in taken if name.isdecimal()))
+        return Generation(
+            **environment,
+            number=number,
+            parent=active["number"],
+            time=int(time.time()),
+            command=self.options.command,
+            profile=profile,
+            changes=self.changes_to(environment, profile),
+            lineage=active["lineage"] if continues else number,
+            base=active["base"] if continues else base,
+        )
+
+    def changes_to(self, target: Environment, profile: str) -> list[Change]:
+        """What differs in the active profile, then whatever else differs in the others."""
+        old, new = self.active["farms"], target["farms"]
+        pairs = {profile: (history.active_farm(self.active), new.get(profile))}
+        for name in sorted(old.keys() | new.keys()):
+            if name != profile and self.active["files"] != target["files"] and old.get(name, "") is not None and new.get(name, "") is not None:
+                pairs[name] = (old.get(name), new.get(name))
+        changes: dict[tuple[str | None, ...], Change] = {}
+        for name, (before, after) in pairs.items():
+            for change in history.compare(self.members(before), self.members(after), name) if before != after else ():
+                changes.setdefault((change["name"], change["old"], change["new"]), change)
+        return list(changes.values())
+
+    def activate(
+        self,
+        target: Generation,
+        texts: Texts,
+        *,
+        root: Root | None = None,
+        held: bool = False,
+        returning: bool = False,
+        strict: bool = False,
+    ) -> Outcome:
+        """Make `target` the active generation and `texts` the project's files.
+
+        A new generation comes with its `root`. `returning` marks a rollback. `strict` refuses edited copies even where
+        they could stay.
+        """
+        project, plan = self.project, self.plan
+        farm = history.active_farm(target)
+        members = self.members(farm)
+        self._check(target, members, returning)
+        moved = target["number"] != self.active["number"]
+        if root and farm and moved:
+            link = f"{STATE_FOLDER}/generations/{target['number']}"
+            plan.add("generation", link, f"record generation {target['number']}", generation=target, root=root, farm=self._link_to(farm))
+        else:
+            self.plan_relink(target)
+        layout = lay_out(project, members, target["wiring"])
+        planner = Planner(project, self.receipts, plan, active=self.active["number"], backup=self.options.backup)
+        planner.reconcile(layout, returning_to=target["number"] if returning else None)
+        planner.refuse_clashes(edits_too=strict)
+        for place in planner.edited:
+            project.events.warn(f"{place} has edits of yours, which were kept")
+        receipts = planner.receipts | {"newest": max(self.receipts["newest"], target["number"]), "held": held}
+        changes = [] if not moved else target["changes"] if root else self.changes_to(target, target["profile"])
+        return self._apply(target, texts, layout, receipts)._replace(changes=changes)
+
+    def write_only(self, texts: Texts) -> Outcome:
+        """Change the manifest or lock, and nothing that hosts see."""
+        return self._apply(self.active, texts, Layout({}, {}, {}, {}), self.receipts)
+
+    def plan_relink(self, generation: Generation) -> None:
+        """Mend a generation's link to its farm, which breaks when the store moves."""
+        farm, link = history.active_farm(generation), f"{STATE_FOLDER}/generations/{generation['number']}"
+        if farm and disk.link_target(self.project.path(link)) != self._link_to(farm):
+            self.plan.add("relink", link, f"point generation {generation['number']} at the store", farm=self._link_to(farm))
+
+    def _apply(self, target: Generation, texts: Texts, layout: Layout, receipts: Receipts) -> Outcome:
+        project, plan, number = self.project, self.plan, target["number"]
+        self._plan_texts(texts, layout)
+        changed = bool(plan) or number != self.active["number"] or receipts != self.receipts or self._has_moved()
+        operations = plan.operations(f"activate generation {number}") if changed else []
+        self.trust.require(shipped_ways_out(project, layout, {step["path"] for step in operations}))
+        if changed and not self.options.dry_run:
+            project.claim()
+            journal.apply(project, Journal(id=plan.id, command=self.options.command, operations=operations, receipts=receipts), number)
+            for backup in receipts["backups"]:
+                if backup not in self.receipts["backups"]:
+                    project.events.note(f"moved your {backup['path']} to {backup['saved']}")
+        return Outcome(changed, number, target["profile"], target["wiring"]["hosts"], [], operations, receipts["held"])
+
+    def _link_to(self, farm: str) -> str:
+        """Relative if the store lies inside the project or around it, so that the two can move together."""
+        project, path = self.project, self.project.store.path(farm)
+        together = project.is_global or is_within(path, project.root)
+        return os.path.relpath(path, f"{project.state}/generations") if together else path
+
+    def _check(self, target: Generation, members: list[Member], returning: bool) -> None:
+        store = self.project.store
+        if lost := [member["name"] for member in members if not all(map(store.has, member["objects"]))]:
+            raise NeedsRecovery(f"the store has lost {', '.join(lost)}", hint="run `capstore repair`", code="damaged-store")
+        check_machine(members, self.project.events, refuse=not returning)
+        self.trust.require({key: text for member in members if "approvals" in member for key, text in member["approvals"].items()})
+
+    def _plan_texts(self, texts: Texts, layout: Layout) -> None:
+        for name, old, new in zip((MANIFEST, LOCK), self.texts, texts, strict=True):
+            if old != new:
+                place = self.project.place(name)
+                if place.startswith("/") and not self.project.is_global:
+                    layout.ways_out[place] = name
+                self.plan.add("write", place, f"{'remove' if new is None else 'write'} {name}", old=old, new=new)
+
+    def _has_moved(self) -> bool:
+        """A moved or copied checkout has to register its new path, or gc will count it as vanished."""
+        roots = self.project.roots
+        return roots is not None and not roots.is_for(self.project.root)
+
+
+@contextmanager
+def changing(project: Project, options: Options) -> Iterator[Turn]:
+    with project.taking_turns():
+        if journal.recover(project, dry_run=options.dry_run) != "Clean" and options.dry_run:
+            project.events.warn("an interrupted command has to be recovered first, and that may change this plan")
+        yield Turn(project, options)

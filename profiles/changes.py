@@ -1,0 +1,144 @@
+"""The changes that resolve: init, add, remove, update, lock, and a sync with work to do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from capstore.profiles.activation import Outcome, Turn, changing
+from capstore.profiles.editing import Path, edited, table_of
+from capstore.profiles.hosts.table import FALLBACK, HOSTS, detect, expand, host_names
+from capstore.profiles.layout import scope_of
+from capstore.profiles.project import Options, Project
+from capstore.profiles.workshop import Workshop, workshop
+from capstore.resolver.locking import Update
+from capstore.resolver.selection import Choice, name_clash, select
+from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.manifest import Request, as_request
+from capstore.schemas.names import check_name, suggest
+from capstore.schemas.places import is_within
+from capstore.schemas.records import to_data
+from capstore.schemas.state import MANIFEST
+
+
+def init(project: Project, options: Options, hosts: Sequence[str] = ()) -> Outcome:
+    with changing(project, options) as turn:
+        if turn.texts.manifest is not None:
+            raise Conflict(f"{project.path(MANIFEST)} already exists", hint="edit it, or use `capstore add`", code="exists")
+        chosen = host_names(hosts, "--host") or _detected(project)
+        texts = turn.texts._replace(manifest=edited(None, {("hosts",): chosen})[0])
+        return turn.write_only(texts)._replace(hosts=chosen)
+
+
+def add(
+    project: Project, options: Options, sources: Sequence[str], choice: Choice, profile: str | None = None, hosts: Sequence[str] = ()
+) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        edits = host_edits(shop, hosts)
+        target = check_name(profile, "--profile") if profile else _active_profile(shop)
+        requests = select(shop.pinner, sources, choice)
+        return add_requests(shop, requests, target, edits)
+
+
+def add_requests(shop: Workshop, requests: dict[str, Request], profile: str, edits: dict[Path, Any]) -> Outcome:
+    profiles = shop.manifest.all_profiles() if shop.texts.manifest is not None else {}
+    existing = profiles[profile].capabilities if profile in profiles else {}
+    for name, request in requests.items():
+        _refuse_host_folder(shop, request)
+        old = as_request(existing[name]) if name in existing else None
+        if old and (old.location.removesuffix(".git"), old.path) != (request.location.removesuffix(".git"), request.path):
+            raise name_clash(name, old, request)
+        if old != request and not (old and request == Request()):
+            data = to_data(request)
+            edits[(*table_of(profile), name)] = request.version or "*" if data.keys() <= {"version"} else data
+    shop.turn.trust.grant(shop.outside_paths(requests.values()))
+    shop.typed = requests.keys()
+    shop.edit(edits)
+    shop.relock()
+    return shop.finish()
+
+
+def remove(project: Project, options: Options, names: Sequence[str], profile: str | None = None) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        profiles = shop.manifest.all_profiles()
+        lineage = shop.manifest.lineage(profile or _active_profile(shop))
+        edits: dict[Path, Any] = {}
+        for name in names:
+            holders = [holder for holder in profiles if name in profiles[holder].capabilities]
+            # Without --profile: the entry that the active profile sees, or else the only one that there is.
+            near = [step for step in lineage[::-1][: 1 if profile else None] if step in holders]
+            if not near and (profile or len(holders) != 1):
+                raise _not_removable(shop, name, holders, lineage[-1])
+            edits[(*table_of((near or holders)[0]), name)] = None
+        shop.edit(edits)
+        shop.relock()
+        for name in names:
+            if name in shop.lock.pins(lineage[-1]):
+                project.events.note(f"`{name}` stays installed; `capstore why {name}` says what wants it")
+        return shop.finish()
+
+
+def update(project: Project, options: Options, names: Sequence[str] = (), profile: str | None = None) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        profiles = shop.manifest.lineage(profile)[-1:] if profile else list(shop.manifest.all_profiles())
+        known = {name for each in profiles for name in (*shop.lock.pins(each), *shop.manifest.requests(each))}
+        for name in names:
+            if name not in known:
+                raise unknown_capability(name, known)
+        shop.relock(Update(names=set(names), everything=not names, profile=profile))
+        return shop.finish()
+
+
+def lock(project: Project, options: Options) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        shop.accept_merge_conflict()
+        shop.relock()
+        shop.batch.commit()
+        return turn.write_only(shop.texts)
+
+
+def synchronize(turn: Turn, profile: str | None, *, frozen: bool) -> Outcome:
+    with workshop(turn) as shop:
+        if profile:
+            shop.manifest.lineage(profile)
+        shop.relock(frozen=frozen)
+        return shop.finish(profile, is_sync=True)
+
+
+def unknown_capability(name: str, known: Any) -> BadInput:
+    return BadInput(f"there is no capability `{name}`", hint=suggest(name, known) or "add one with `capstore add`", code="unknown-capability")
+
+
+def host_edits(shop: Workshop, typed: Sequence[str]) -> dict[Path, Any]:
+    """`--host` adds to the manifest's hosts. A project that has none gets those that are detected."""
+    written = list(shop.manifest.hosts) if shop.texts.manifest is not None else []
+    present = host_names(written, MANIFEST)
+    wanted = host_names(typed, "--host") or present or _detected(shop.project)
+    new = [name for name in wanted if name not in present]
+    return {("hosts",): written + new} if new else {}
+
+
+def _active_profile(shop: Workshop) -> str:
+    active = shop.turn.active["profile"]
+    return active if shop.texts.manifest is not None and active in shop.manifest.profiles else "default"
+
+
+def _detected(project: Project) -> list[str]:
+    if found := detect(project.root):
+        return found
+    project.events.note(f"found no coding host, so setting up {' and '.join(FALLBACK)}; choose others with --host")
+    return list(FALLBACK)
+
+
+def _refuse_host_folder(shop: Workshop, request: Request) -> None:
+    if request.is_folder:
+        project, path = shop.project, shop.pinner.fetcher.local(request.location)
+        for folder in {folder for host in HOSTS.values() for folder in scope_of(project, host).skills}:
+            if is_within(path, project.path(expand(folder))):
+                raise Conflict(f"{request.location} is inside {folder}, where its own link would go", hint="move it elsewhere in the project, and add it from there")
+
+
+def _not_removable(shop: Workshop, name: str, holders: list[str], profile: str) -> BadInput:
+    if holders:
+        return BadInput(f"`{name}` is not an entry of profile {profile}", hint=f"pass --profile {' or --profile '.join(holders)}")
+    if any(pin.name == name for pin in shop.lock.capabilities.values()):
+        return BadInput(f"`{name}` is installed because something else needs it", hint=f"`capstore why {name}` says what")
+    return unknown_capability(name, [entry for each in shop.manifest.all_profiles().values() for entry in each.capabilities])

@@ -1,0 +1,32 @@
+"""Marked blocks of lines in an ignore file. The key is the block's label, and the value its lines."""
+
+import re
+
+from capstore.schemas.text import line_end
+
+_BLOCK = re.compile(r"^# capstore begin: (.*?)\r?\n((?s:.*?))^# capstore end(?:\r?\n|\Z)", re.MULTILINE)
+
+
+def parse(text: str) -> dict[str, list[str]]:
+    return {block[1]: block[2].splitlines() for block in _BLOCK.finditer(text)}
+
+
+def put(text: str, key: list[str], value: list[str]) -> str:
+    return append_lines(text, [f"# capstore begin: {key[0]}", *value, "# capstore end"])
+
+
+def drop(text: str, key: list[str]) -> str:
+    block = next(block for block in _BLOCK.finditer(text) if block[1] == key[0])
+    return cut_lines(text, *block.span())
+
+
+def append_lines(text: str, lines: list[str]) -> str:
+    """A file without a last line end stays without one, which is how `cut_lines` knows to restore that."""
+    end = line_end(text)
+    return text + end + end.join(lines) if text and not text.endswith("\n") else text + end.join(lines) + end
+
+
+def cut_lines(text: str, start: int, stop: int) -> str:
+    if stop == len(text) and not text.endswith("\n"):
+        return text[:start].removesuffix("\n").removesuffix("\r")
+    return text[:start] + text[stop:]

@@ -1,0 +1,119 @@
+"""The formats that capstore can edit, and the one checked way of editing them.
+
+An entry is named by a key: the keys that lead to it, then its own. In a list, an item's key is the item itself if it
+is text, and its `name` otherwise.
+"""
+
+import copy
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.text import split_bom
+
+Key = list[str]
+LIST_MARK = "[]"
+"""Ends a step of a key whose value is a list."""
+
+
+class Format(Protocol):
+    def parse(self, text: str) -> Any:
+        """Raises ValueError."""
+
+    def put(self, text: str, key: Key, value: Any) -> str:
+        """Add an absent entry, and any absent containers that lead to it."""
+
+    def drop(self, text: str, key: Key) -> str:
+        """Take an entry or container out. Right after `put`, this gives back the very same text."""
+
+
+def parse(name: str, text: str | None, where: str) -> Any:
+    try:
+        data = _format(name).parse(split_bom(text or "")[1])
+    except (ValueError, RecursionError) as error:
+        raise unreadable(where, str(error)) from None
+    if not isinstance(data, dict):
+        raise unreadable(where, "it should hold keys and values")
+    return data
+
+
+def look_up(data: Any, key: Key, where: str = "") -> Any:
+    """The value at a key, or None."""
+    listed = False
+    for step in key:
+        if data is None:
+            return None
+        if not isinstance(data, list if listed else dict):
+            raise unreadable(where, f"`{step}` should be inside a {'list' if listed else 'table'}")
+        if isinstance(data, list):
+            data, listed = next((item for item in data if item_key(item) == step), None), False
+        else:
+            data, listed = data.get(step.removesuffix(LIST_MARK)), step.endswith(LIST_MARK)
+    return data
+
+
+def item_key(item: Any) -> Any:
+    return item.get("name") if isinstance(item, dict) else item
+
+
+def nested(key: Key, value: Any, listed: bool = False) -> Any:
+    """The containers that a key runs through, around a value."""
+    if not key:
+        return value
+    return [value] if listed else {key[0].removesuffix(LIST_MARK): nested(key[1:], value, key[0].endswith(LIST_MARK))}
+
+
+def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], where: str) -> str:
+    """Set each key to its value, or remove it for None, then remove those of `made` that are left empty.
+
+    The result is parsed again, and refused unless it is the old data plus exactly this change.
+    """
+    bom, text = split_bom(text)
+    form = _format(name)
+    expected = copy.deepcopy(parse(name, text, where))
+    try:
+        for key, value in wanted:
+            if look_up(expected, key, where) is not None:
+                text = form.drop(text, key)
+                _set(expected, key, None)
+            if value is not None:
+                text = form.put(text, key, value)
+                _set(expected, key, value)
+        for key in sorted(made, key=len, reverse=True):
+            if key and look_up(form.parse(text), key, where) in ({}, []):
+                text = form.drop(text, key)
+        agrees = _pruned(form.parse(text)) == _pruned(expected)
+    except ValueError:
+        agrees = False
+    if not agrees:
+        raise unreadable(where, "it is laid out in a way that capstore cannot edit safely")
+    return bom + text
+
+
+def unreadable(where: str, cause: str) -> BadInput:
+    return BadInput(f"{where} cannot be edited: {cause}", hint="correct the file; capstore has left it as it is", code="bad-config")
+
+
+def _format(name: str) -> Format:
+    return cast(Format, import_module(f"capstore.profiles.configs.{name}"))
+
+
+def _set(data: Any, key: Key, value: Any) -> None:
+    for step in key[:-1]:
+        if data.get(name := step.removesuffix(LIST_MARK)) is None:
+            data[name] = [] if step.endswith(LIST_MARK) else {}
+        data = data[name]
+    if isinstance(data, list):
+        data[:] = [*([] if value is None else [value]), *(item for item in data if item_key(item) != key[-1])]
+    elif value is None:
+        del data[key[-1]]
+    else:
+        data[key[-1]] = value
+
+
+def _pruned(data: Any) -> Any:
+    """Formats differ in whether an empty container exists at all."""
+    if not isinstance(data, dict):
+        return data
+    pairs = ((key, _pruned(value)) for key, value in data.items())
+    return {key: value for key, value in pairs if value not in ({}, [], None)}

@@ -1,0 +1,76 @@
+"""Reading the manifest, and editing it with its comments and layout kept."""
+
+import copy
+from typing import Any
+
+from capstore.schemas.errors import BadInput, check_version
+from capstore.schemas.manifest import VERSION, Manifest, check_manifest
+from capstore.schemas.state import DEFAULT_PROFILE, MANIFEST
+from capstore.schemas.text import split_bom
+from capstore.schemas.toml import parse_toml, toml_table
+
+Path = tuple[str, ...]
+
+
+def parse_manifest(text: str, where: str = MANIFEST) -> Manifest:
+    from capstore.schemas.validation import validate  # noqa: PLC0415 - a manifest that we wrote is not parsed again
+
+    data = parse_toml(text, where)
+    check_version(data.get("version"), VERSION, where)
+    manifest = validate(Manifest, data, where)
+    check_manifest(manifest)
+    return manifest
+
+
+def table_of(profile: str) -> Path:
+    return ("capabilities",) if profile == DEFAULT_PROFILE else ("profiles", profile, "capabilities")
+
+
+def edited(text: str | None, edits: dict[Path, Any]) -> tuple[str, dict[str, Any]]:
+    """The text and data after setting each path to its value, or deleting it for None."""
+    expected = parse_toml(text or "", MANIFEST)
+    _apply(expected, edits)
+    if text is None:
+        return _fresh(expected), expected
+    import tomlrt  # noqa: PLC0415 - slow to import, and a new project has no text to keep
+
+    bom, body = split_bom(text)
+    document = tomlrt.loads(body)
+    for (*above, key), value in edits.items():
+        table = document.ensure_table(above) if above else document
+        if value is None:
+            del table[key]
+        elif isinstance(value, list) and isinstance(table.get(key), list) and value[: len(table[key])] == table[key]:
+            table[key].extend(value[len(table[key]) :])
+        else:
+            table[key] = tomlrt.Table.inline(value) if isinstance(value, dict) else value
+    result = bom + tomlrt.dumps(document)
+    data = parse_toml(result, MANIFEST)
+    if _without_empty(data) != _without_empty(expected):
+        raise BadInput(f"{MANIFEST} is laid out in a way that capstore cannot edit safely", hint="make the change by hand, then run `capstore sync`")
+    return result, data
+
+
+def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:
+    for (*above, key), value in edits.items():
+        table = data
+        for step in above:
+            table = table.setdefault(step, {})
+        if value is None:
+            del table[key]
+        else:
+            table[key] = copy.deepcopy(value)
+
+
+def _fresh(data: dict[str, Any]) -> str:
+    tables = [toml_table((), {"version": VERSION} | {key: value for key, value in data.items() if not isinstance(value, dict)})]
+    tables += [toml_table((key,), value) for key, value in data.items() if isinstance(value, dict) and key not in ("capabilities", "profiles")]
+    tables.append(toml_table(("capabilities",), data.get("capabilities", {})))
+    tables += [toml_table(table_of(name), profile["capabilities"]) for name, profile in data.get("profiles", {}).items()]
+    return "\n".join(tables)
+
+
+def _without_empty(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    return {key: pruned for key, value in data.items() if (pruned := _without_empty(value)) != {}}

@@ -1,0 +1,110 @@
+"""Reading a project's generations, their farms, and its receipts."""
+
+from typing import cast
+
+from capstore.profiles.project import Project
+from capstore.schemas.errors import BadInput, NeedsRecovery, check_version
+from capstore.schemas.state import DEFAULT_PROFILE, VERSION, Change, Generation, Member, Receipts
+from capstore.store import disk
+from capstore.store.objects import Store
+
+FARM_RECORD = "farm.json"
+RECEIPTS = "receipts.json"
+
+
+def empty_generation() -> Generation:
+    """Generation 0. It needs no record: `current` dangles, and hosts see nothing."""
+    return Generation(
+        number=0,
+        parent=None,
+        time=0,
+        command="",
+        profile=DEFAULT_PROFILE,
+        changes=[],
+        lineage=0,
+        base=None,
+        files=None,
+        farms={},
+        wiring={"hosts": [], "link_mode": "link"},
+        live=False,
+    )
+
+
+def numbers(project: Project) -> list[int]:
+    return [0, *(project.roots.numbers() if project.roots else ())]
+
+
+def current_number(project: Project) -> int:
+    number = (disk.link_target(project.current) or "").removeprefix("generations/")
+    return int(number) if number.isdecimal() and project.roots and project.roots.has(int(number)) else 0
+
+
+def read_generation(project: Project, number: int) -> Generation:
+    if number == 0:
+        return empty_generation()
+    if not (project.roots and project.roots.has(number)):
+        raise BadInput(f"there is no generation {number}", hint="`capstore generations` lists those that gc has kept")
+    try:
+        record = project.read_state(f"generations/{number}.json")
+    except ValueError:
+        record = None
+    if record is None or not record.keys() >= empty_generation().keys():
+        raise NeedsRecovery(f"the record of generation {number} is missing or unreadable", hint="run `capstore repair`")
+    return cast(Generation, record)
+
+
+def current_generation(project: Project) -> Generation:
+    return read_generation(project, current_number(project))
+
+
+def members_of(store: Store, farm: str | None) -> list[Member]:
+    if farm is None:
+        return []
+    path = store.path(f"{farm}/{FARM_RECORD}")
+    try:
+        record = disk.read_json(path)
+        check_version(record["version"], VERSION, path)
+        return cast(list[Member], record["members"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise NeedsRecovery(f"{path} is missing or damaged", hint="run `capstore repair`", code="damaged-store") from None
+
+
+def active_farm(generation: Generation) -> str | None:
+    return generation["farms"].get(generation["profile"])
+
+
+def read_receipts(project: Project) -> Receipts:
+    empty = Receipts(links=[], copies={}, configs={}, folders=[], backups=[], newest=0, held=False)
+    try:
+        record = project.read_state(RECEIPTS)
+    except ValueError:
+        record = {}
+    if record is not None and not record.keys() >= empty.keys():
+        raise NeedsRecovery(f"{project.state}/{RECEIPTS} is unreadable", hint="run `capstore repair`")
+    return cast(Receipts, record or empty)
+
+
+def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
+    before, after = {member["name"]: member for member in old}, {member["name"]: member for member in new}
+    changes = []
+    for name in sorted(before.keys() | after.keys()):
+        was, now = before.get(name), after.get(name)
+        if was and now and was["key"] == now["key"]:
+            continue
+        labels = [member and member["label"] for member in (was, now)]
+        if was and now and labels[0] == labels[1]:
+            if was["hash"] == now["hash"] and was["path"] == now["path"] and was.get("launch") == now.get("launch"):
+                continue
+            labels = [f"{member['label']} ({(member['hash'] or member['key'])[:7]})" for member in (was, now)]
+        needed_by = [] if was else [other["name"] for other in new if "needs" in other and name in other["needs"]]
+        changes.append(
+            Change(
+                action="changed" if was and now else "added" if now else "removed",
+                name=name,
+                profile=profile,
+                old=labels[0] or None,
+                new=labels[1] or None,
+                note=f"required by {', '.join(needed_by)}" if needed_by else "",
+            )
+        )
+    return changes

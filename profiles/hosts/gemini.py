@@ -1,0 +1,15 @@
+"""Gemini CLI."""
+
+from capstore.profiles.hosts.host import Host, Scope
+
+_HOME = "${GEMINI_CLI_HOME:-~}"
+
+HOST = Host(
+    name="gemini",
+    program="gemini",
+    aliases=("gemini-cli",),
+    signs=(".gemini", "GEMINI.md", f"{_HOME}/.gemini"),
+    project=Scope(skills=(".agents/skills", ".gemini/skills"), commands=".gemini/commands"),
+    user=Scope(skills=(f"{_HOME}/.agents/skills", f"{_HOME}/.gemini/skills"), commands=f"{_HOME}/.gemini/commands"),
+    command_dialect="gemini",
+)

@@ -1,0 +1,34 @@
+"""What has to be known about a coding host."""
+
+from typing import NamedTuple
+
+
+class Scope(NamedTuple):
+    """Where a host looks, in a project or for a user.
+
+    A project's paths are relative. A user's start with `~`, or with `${VARIABLE:-default}` where the host has an override.
+    """
+
+    skills: tuple[str, ...]
+    """Best first."""
+    commands: str | None = None
+    agents: str | None = None
+    servers: str | None = None
+
+
+class Host(NamedTuple):
+    name: str
+    program: str
+    project: Scope
+    user: Scope
+    signs: tuple[str, ...]
+    """Files that show that a project, or a user, works with it."""
+    aliases: tuple[str, ...] = ()
+    follows_links: bool = True
+    longest_description: int | None = None
+    """It drops a skill whose description is longer."""
+    command_dialect: str = "skill"
+
+    def config_files(self) -> list[str]:
+        """Those that capstore may edit on behalf of a project."""
+        return [self.project.servers] if self.project.servers else []

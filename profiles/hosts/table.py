@@ -1,0 +1,45 @@
+"""All hosts, by name."""
+
+import os
+from collections.abc import Iterable
+
+from capstore.profiles.hosts import claude, codex, continue_, copilot, cursor, gemini, opencode
+from capstore.profiles.hosts.host import Host
+from capstore.schemas.errors import BadInput
+from capstore.schemas.names import suggest
+from capstore.store.facts import find_program
+
+HOSTS = {module.HOST.name: module.HOST for module in (claude, codex, gemini, opencode, copilot, continue_, cursor)}
+FALLBACK = ("claude", "codex")
+"""Their two skill folders reach every host that follows links."""
+
+
+def host_names(typed: Iterable[str], where: str) -> list[str]:
+    """Proper names for what people typed, once each."""
+    known = {alias: host.name for host in HOSTS.values() for alias in (host.name, *host.aliases)}
+    words = [word.strip().lower() for text in typed for word in text.split(",")]
+    for word in words:
+        if word not in known:
+            raise BadInput(f"{where}: there is no host `{word}`", hint=suggest(word, HOSTS))
+    return list(dict.fromkeys(known[word] for word in words))
+
+
+def expand(place: str) -> str:
+    if place.startswith("${"):
+        choice, _, rest = place[2:].partition("}")
+        variable, _, default = choice.partition(":-")
+        return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)) + rest
+    return os.path.expanduser(place)
+
+
+def is_on_machine(host: Host) -> bool:
+    return bool(find_program(host.program)) or any(os.path.exists(expand(sign)) for sign in host.signs if sign[0] in "~$")
+
+
+def detect(root: str) -> list[str]:
+    """The hosts that the project shows signs of, and those that this machine has."""
+    return [
+        name
+        for name, host in HOSTS.items()
+        if is_on_machine(host) or any(os.path.exists(f"{root}/{sign}") for sign in host.signs if sign[0] not in "~$")
+    ]

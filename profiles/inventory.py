@@ -1,0 +1,70 @@
+"""Read-only views of a project that need nothing but its records."""
+
+from typing import Any, NamedTuple
+
+from capstore.profiles import history
+from capstore.profiles.project import Project
+from capstore.schemas.errors import BadInput
+from capstore.schemas.names import suggest
+from capstore.schemas.state import Member
+
+
+class Capability(NamedTuple):
+    """An installed capability. `path` is the folder that hosts see."""
+
+    name: str
+    kind: str
+    version: str | None
+    hash: str | None
+    path: str
+    pin: str
+    source: str
+    description: str
+
+
+def installed_members(project: Project, profile: str | None = None) -> list[Member]:
+    generation = history.current_generation(project)
+    if profile and not generation["farms"].get(profile):
+        raise BadInput(
+            f"there is no installed profile `{profile}`",
+            hint="run `capstore sync`" if profile in generation["farms"] else suggest(profile, generation["farms"]),
+            code="unknown-profile",
+        )
+    return history.members_of(project.store, generation["farms"].get(profile or generation["profile"]))
+
+
+def capability_of(project: Project, member: Member) -> Capability:
+    return Capability(
+        member["name"],
+        member["kind"],
+        member["version"],
+        member["hash"],
+        project.store.path(member["path"]),
+        member["label"],
+        member["source"],
+        member["description"],
+    )
+
+
+def installed(project: Project, profile: str | None = None) -> list[Capability]:
+    return [capability_of(project, member) for member in installed_members(project, profile)]
+
+
+def find_member(project: Project, name: str, profile: str | None = None) -> tuple[str, Member]:
+    """A capability and its profile: the given one, or else the active one, or else any."""
+    generation = history.current_generation(project)
+    farms = generation["farms"]
+    known = []
+    for each in [profile] if profile else sorted(filter(farms.get, farms), key=lambda each: each != generation["profile"]):
+        for member in installed_members(project, each):
+            if member["name"] == name:
+                return each, member
+            known.append(member["name"])
+    raise BadInput(f"no capability `{name}` is installed", hint=suggest(name, known) or "run `capstore sync`", code="unknown-capability")
+
+
+def generations(project: Project) -> list[dict[str, Any]]:
+    current = history.current_number(project)
+    shown = ("number", "parent", "time", "command", "profile", "changes")
+    records = (history.read_generation(project, number) for number in history.numbers(project))
+    return [{key: value for key, value in record.items() if key in shown} | {"active": record["number"] == current} for record in records]

@@ -1,0 +1,131 @@
+"""What a farm should look like from outside: which links, copies and config entries, and where."""
+
+import os
+import re
+from itertools import combinations
+from typing import NamedTuple
+
+from capstore.profiles.hosts.host import Host, Scope
+from capstore.profiles.hosts.table import HOSTS, expand
+from capstore.profiles.project import Project
+from capstore.schemas.places import is_within
+from capstore.schemas.state import Member, Wiring
+from capstore.store.worktree import git_folders, work_tree
+
+GEMINI_IGNORE = ".geminiignore"
+
+
+class Wanted(NamedTuple):
+    """One entry of a config file."""
+
+    key: list[str]
+    value: object
+    adopt: bool = True
+    """Whether an equal entry that is already there becomes ours."""
+
+
+class Layout(NamedTuple):
+    links: dict[str, dict[str, str]]
+    """Folder -> name -> path in the farm."""
+    copies: dict[str, str]
+    """Place -> store path."""
+    configs: dict[str, tuple[str, list[Wanted]]]
+    """Place -> format and entries."""
+    ways_out: dict[str, str]
+    """Places that a link leads out of the project, each with the path that the host knows it by."""
+
+    def want(self, place: str, form: str, entry: Wanted) -> None:
+        entries = self.configs.setdefault(place, (form, []))[1]
+        if entry not in entries:
+            entries.append(entry)
+
+
+def scope_of(project: Project, host: Host) -> Scope:
+    return host.user if project.is_global else host.project
+
+
+def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
+    layout = Layout({}, {}, {}, {})
+    sections: dict[str, dict[str, str]] = {}
+    for member in members:
+        for path, source in member["links"].items():
+            section, _, name = path.rpartition("/")
+            sections.setdefault(section, {})[name] = source
+    for folder, (copied, wanted) in _folders(project, wiring, layout).items():
+        for section in wanted:
+            for name, source in sections.get(section, {}).items():
+                if copied:
+                    layout.copies[f"{folder}/{name}"] = source
+                else:
+                    layout.links.setdefault(folder, {})[name] = f"{section}/{name}"
+    if not project.is_global:
+        _keep_out_of_git(project, wiring, layout)
+    return layout
+
+
+def resolve(project: Project, path: str, layout: Layout) -> str:
+    place = project.place(expand(path))
+    if place.startswith("/") and not project.is_global and path[0] not in "~$":
+        layout.ways_out[place] = path
+    return place
+
+
+def skill_folders(project: Project, hosts: list[Host], copy_all: bool, layout: Layout) -> dict[str, list[Host]]:
+    """The fewest folders that reach all hosts, each with the hosts that it serves.
+
+    A host that follows links is not given copies just to save a folder: it would lose the switch by one rename.
+    """
+    options = {host.name: [resolve(project, path, layout) for path in scope_of(project, host).skills] for host in hosts}
+    linked = [] if copy_all else [host for host in hosts if host.follows_links]
+    chosen = _cover(linked, options)
+    read_by_linked = {folder for host in linked for folder in options[host.name]}
+    copied = [host for host in hosts if host not in linked]
+    apart = {host.name: [f for f in options[host.name] if f not in read_by_linked] or options[host.name] for host in copied}
+    for folder, served in _cover(copied, apart).items():
+        chosen.setdefault(folder, []).extend(served)
+    return chosen
+
+
+def _cover(hosts: list[Host], options: dict[str, list[str]]) -> dict[str, list[Host]]:
+    ranked = sorted((rank, folder) for host in hosts for rank, folder in enumerate(options[host.name]))
+    folders = list(dict.fromkeys(folder for _, folder in ranked))
+    choices = (choice for size in range(len(folders) + 1) for choice in combinations(folders, size))
+    best = next(choice for choice in choices if all(set(choice).intersection(options[host.name]) for host in hosts))
+    served: dict[str, list[Host]] = {}
+    for host in hosts:
+        served.setdefault(next(folder for folder in options[host.name] if folder in best), []).append(host)
+    return served
+
+
+def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tuple[bool, list[str]]]:
+    """Each folder to fill: whether with copies, and from which sections of the farm."""
+    hosts = [HOSTS[name] for name in wiring["hosts"]]
+    copy_all = wiring["link_mode"] == "copy"
+    folders = {}
+    for folder, served in skill_folders(project, hosts, copy_all, layout).items():
+        as_skills = ["commands/skill"] if any(host.command_dialect == "skill" for host in served) else []
+        folders[folder] = (copy_all or not all(host.follows_links for host in served), ["skills", *as_skills])
+    for host in hosts:
+        if commands := scope_of(project, host).commands:
+            folders[resolve(project, commands, layout)] = (copy_all or not host.follows_links, [f"commands/{host.command_dialect}"])
+    return folders
+
+
+def _keep_out_of_git(project: Project, wiring: Wiring, layout: Layout) -> None:
+    """Links and copies differ by profile, and dangle in a fresh clone. Git's private exclude file lists them by name."""
+    top = work_tree(project.root)
+    folders = git_folders(top) if top else None
+    if top is None or folders is None:
+        return
+    inside = os.path.relpath(project.root, top)
+    places = [*(f"{folder}/{name}" for folder, names in layout.links.items() for name in names), *layout.copies]
+    places += [place for place in layout.configs if ".local." in place]
+    start = "/" if inside == "." else f"/{inside}/"
+    listed = "\n".join(sorted(start + place for place in places if not place.startswith("/")))
+    if listed:
+        label = inside if folders[0] == folders[1] else f"{inside} in {os.path.basename(folders[0])}"
+        patterns = re.sub(r"[\\*?\[ ]", r"\\\g<0>", listed).split("\n")
+        layout.want(project.place(f"{folders[1]}/info/exclude"), "block", Wanted([label], patterns))
+    if "gemini" in wiring["hosts"] and any(is_within(place, ".agents/skills") for place in places):
+        # Gemini refuses to read a skill's files if git ignores them, unless its own ignore file says otherwise.
+        layout.want(resolve(project, GEMINI_IGNORE, layout), "block", Wanted(["skills"], ["!/.agents/skills/*"]))

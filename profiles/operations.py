@@ -1,0 +1,203 @@
+"""How each kind of operation is done and undone. Recovery may repeat any of them, so each looks before it acts."""
+
+import errno
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from capstore.profiles.configs import formats
+from capstore.profiles.project import Project
+from capstore.schemas.errors import Conflict
+from capstore.schemas.state import STATE_FOLDER, Operation
+from capstore.schemas.text import read_text
+from capstore.store import disk
+
+
+class Step:
+    """An operation with its places resolved."""
+
+    def __init__(self, project: Project, operation: Operation, tag: str) -> None:
+        self.project = project
+        self.path = project.path(operation["path"])
+        self.arguments = operation["arguments"]
+        self.other = project.path(self.arguments.get("other", ""))
+        self.tag = tag
+
+
+class Kind(NamedTuple):
+    do: Callable[[Step], None]
+    undo: Callable[[Step], None]
+
+
+def _nothing(step: Step) -> None:
+    """For work that planning has already done, and for deletions that come after the rename."""
+
+
+def _mkdir(step: Step) -> None:
+    os.makedirs(step.path, exist_ok=True)
+    disk.flush(os.path.dirname(step.path))
+
+
+def _rmdir(step: Step) -> None:
+    with suppress(OSError):  # The user has put something there, so it stays.
+        os.rmdir(step.path)
+
+
+def _link(step: Step) -> None:
+    for name, target in step.arguments["links"].items():
+        try:
+            os.symlink(target, f"{step.path}/{name}")
+        except FileExistsError:
+            if disk.link_target(f"{step.path}/{name}") != target:
+                raise
+    disk.flush(step.path)
+
+
+def _unlink(step: Step) -> None:
+    for name, target in step.arguments["links"].items():
+        if disk.link_target(f"{step.path}/{name}") == target:
+            os.unlink(f"{step.path}/{name}")
+    if os.path.isdir(step.path):
+        disk.flush(step.path)
+
+
+def _copy(step: Step) -> None:
+    from capstore.profiles.copies import copy_out  # noqa: PLC0415 - most projects have only links
+
+    copy_out(step.project.store.path(step.arguments["source"]), step.path)
+
+
+def _delete(step: Step) -> None:
+    disk.remove(step.path)
+
+
+def _move(step: Step) -> None:
+    if os.path.lexists(step.path):
+        if os.path.lexists(step.other):
+            raise FileExistsError(errno.EEXIST, "it has appeared in the meantime", step.other)
+        os.makedirs(os.path.dirname(step.other), mode=0o700 if STATE_FOLDER in step.other else 0o777, exist_ok=True)
+        disk.move(step.path, step.other, step.tag)
+
+
+def _move_back(step: Step) -> None:
+    if os.path.lexists(step.other) and not os.path.lexists(step.path):
+        disk.move(step.other, step.path, step.tag)
+
+
+def _take_back(step: Step) -> None:
+    """Withdraw a new copy. If it is not what we put there, it is the user's, and stays."""
+    from capstore.profiles.copies import digest_at  # noqa: PLC0415
+
+    if digest_at(step.other) == step.arguments["digest"]:
+        _move_back(step)
+
+
+def _swap(step: Step) -> None:
+    disk.exchange(step.path, step.other)
+    disk.flush(os.path.dirname(step.other))
+
+
+def _swap_back(step: Step) -> None:
+    from capstore.profiles.copies import digest_at  # noqa: PLC0415
+
+    if os.path.lexists(step.path) and digest_at(step.other) == step.arguments["digest"]:
+        _swap(step)
+
+
+def _rewrite(step: Step, change: Callable[[str | None], str | None]) -> None:
+    """Read, change and replace a file, starting over if somebody else writes it meanwhile. None is no file."""
+    disk.remove(disk.beside(step.path, step.tag))
+    for _ in range(5):
+        text = read_text(step.path)
+        changed = change(text)
+        if changed == text:
+            return
+        if changed is None:
+            os.unlink(step.path)
+            disk.flush(os.path.dirname(step.path))
+            return
+        if disk.write(step.path, changed.encode(), tag=step.tag, still_wanted=lambda: read_text(step.path) == text):  # noqa: B023
+            return
+    raise _changed_meanwhile(step)
+
+
+def _changed_meanwhile(step: Step) -> Conflict:
+    return Conflict(f"{step.path} was changed by another program meanwhile", hint="run the command again")
+
+
+def _write(step: Step) -> None:
+    def change(text: str | None) -> Any:
+        if text not in (step.arguments["old"], step.arguments["new"]):
+            raise _changed_meanwhile(step)
+        return step.arguments["new"]
+
+    _rewrite(step, change)
+
+
+def _write_back(step: Step) -> None:
+    _rewrite(step, lambda text: step.arguments["old"] if text == step.arguments["new"] else text)
+
+
+def _edit(step: Step, backward: bool = False) -> None:
+    form, made = step.arguments["format"], step.arguments["made"]
+
+    def change(text: str | None) -> str | None:
+        data = formats.parse(form, text, step.path)
+        due = []
+        for key, old, new in step.arguments["changes"][:: -1 if backward else 1]:
+            start, end = (new, old) if backward else (old, new)
+            present = formats.look_up(data, key, step.path)
+            if present == start:
+                due.append((key, end))
+            elif present != end and not backward:
+                raise _changed_meanwhile(step)
+        if not due:
+            return text
+        edited = formats.edit(form, text or "", due, made, step.path)
+        return None if [] in made and edited.strip() in ("", "{}") else edited
+
+    _rewrite(step, change)
+
+
+def _add_generation(step: Step) -> None:
+    project, generation = step.project, step.arguments["generation"]
+    assert project.roots
+    project.roots.add(generation["number"], step.arguments["root"])
+    disk.remove(step.path)
+    os.symlink(step.arguments["farm"], step.path)
+    project.write_state(f"generations/{generation['number']}.json", generation)
+
+
+def _relink(step: Step) -> None:
+    staged = disk.beside(step.path, step.tag)
+    disk.remove(staged)
+    os.symlink(step.arguments["farm"], staged)
+    disk.publish(staged, step.path)
+
+
+def _drop_generation(step: Step) -> None:
+    assert step.project.roots
+    disk.remove(step.project.roots.path(step.arguments["generation"]["number"]))
+    for path in (step.path, step.path + ".json"):
+        disk.remove(path)
+
+
+KINDS = {
+    "fetch": Kind(_nothing, _nothing),
+    "probe": Kind(_nothing, _nothing),
+    "generation": Kind(_add_generation, _drop_generation),
+    "relink": Kind(_relink, _nothing),
+    "mkdir": Kind(_mkdir, _rmdir),
+    "rmdir": Kind(_rmdir, _mkdir),
+    "link": Kind(_link, _unlink),
+    "unlink": Kind(_unlink, _link),
+    "copy": Kind(_copy, _delete),
+    "flush": Kind(lambda step: disk.flush_file_system(step.path), _nothing),
+    "place": Kind(_move, _take_back),
+    "swap": Kind(_swap, _swap_back),
+    "move": Kind(_move, _move_back),
+    "delete": Kind(_delete, _nothing),
+    "write": Kind(_write, _write_back),
+    "edit": Kind(_edit, lambda step: _edit(step, backward=True)),
+}

@@ -1,0 +1,69 @@
+"""The places that capstore manages. A journal or a receipt that names any other is not obeyed."""
+
+import os
+from functools import cached_property
+
+from capstore.profiles.hosts.table import HOSTS, expand
+from capstore.profiles.layout import GEMINI_IGNORE, Layout
+from capstore.profiles.project import Project
+from capstore.resolver.trust import Approvals, approval
+from capstore.schemas.places import is_within
+from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER
+from capstore.store.worktree import git_folders, work_tree
+
+
+class Managed:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        scopes = [host.project for host in HOSTS.values()]
+        self._folders = {path for scope in scopes for path in (*scope.skills, scope.commands, scope.agents) if path}
+        self._files = {MANIFEST, LOCK, GEMINI_IGNORE, ".git/info/exclude"}
+        self._files |= {path for host in HOSTS.values() for path in host.config_files()}
+        self._verdicts: dict[str, bool] = {}
+
+    def allows(self, place: str) -> bool:
+        """A managed file or folder, an entry of such a folder, a folder on the way to one, or our own state."""
+        if self._project.is_global:
+            return True  # Its state lies inside the store, and its places move with the hosts' variables.
+        if place != os.path.normpath(place) or not self._is_real(os.path.dirname(place)):
+            return False
+        return self._among(place, self._folders, self._files) or self._among(place, *self._resolved)
+
+    def _is_real(self, folder: str) -> bool:
+        """Places are recorded with their links resolved. A link that has appeared since could lead anywhere."""
+        if folder not in self._verdicts:
+            self._verdicts[folder] = not folder or self._project.place(folder) == folder
+        return self._verdicts[folder]
+
+    @staticmethod
+    def _among(place: str, folders: set[str], files: set[str]) -> bool:
+        above, name = os.path.split(place)
+        return (
+            above in folders
+            or place in (".", *files)
+            or is_within(place, STATE_FOLDER)
+            or any(is_within(path, place) for path in (*folders, *files))
+            or (name.startswith(".capstore-") and any(os.path.dirname(folder) == above for folder in folders))
+        )
+
+    @cached_property
+    def _resolved(self) -> tuple[set[str], set[str]]:
+        top = work_tree(self._project.root)
+        git = git_folders(top) if top else None
+        files = [*self._files, *([f"{git[1]}/info/exclude"] if git else [])]
+        return {self._project.place(path) for path in self._folders}, {self._project.place(expand(path)) for path in files}
+
+
+def shipped_ways_out(project: Project, layout: Layout, touched: set[str]) -> Approvals:
+    """A link of the user's own may lead a host's folder out of the project. One that came with the repository must ask."""
+    needed: Approvals = {}
+    for place, path in layout.ways_out.items():
+        if work_tree(project.root) and any(is_within(other, place) for other in touched):
+            from capstore.store.sources.programs import run  # noqa: PLC0415 - such links are rare
+
+            steps = path.split("/")
+            prefixes = ["/".join(steps[: length + 1]) for length in range(len(steps))]
+            link = next(prefix for prefix in prefixes if os.path.islink(project.path(prefix)))
+            if run(["git", "-c", "core.fsmonitor=false", "ls-files", "--", link], cwd=project.root).stdout:
+                needed |= approval(f"write to {place}, which is outside the project")
+    return needed

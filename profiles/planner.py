@@ -1,0 +1,222 @@
+"""What is on disk and what is wanted go in, and operations come out. Nothing here changes anything."""
+
+import os
+from typing import Any, Literal
+
+from capstore.profiles.configs import formats
+from capstore.profiles.layout import Layout, Wanted
+from capstore.profiles.places import Managed
+from capstore.profiles.plan import Plan
+from capstore.profiles.project import Project
+from capstore.schemas.errors import Conflict
+from capstore.schemas.state import STATE_FOLDER, Backup, Config, Copy, Operation, Receipts
+from capstore.schemas.text import count, read_text
+from capstore.store import disk
+
+
+class Planner:
+    """Reconciles the old receipts with a layout. `receipts` become true once the plan has been applied."""
+
+    def __init__(self, project: Project, old: Receipts, plan: Plan, *, active: int, backup: bool) -> None:
+        self.project = project
+        self.plan = plan
+        self.receipts = Receipts(**{**old, "links": [], "copies": {}, "configs": {}, "folders": [], "backups": list(old["backups"])})
+        self.clashes: list[str] = []
+        self.edited: list[str] = []
+        """Copies with the user's edits that can stay, because what they were copied from has not changed."""
+        self._managed = Managed(project)
+        self._old = old
+        self._active = active
+        self._backup = backup
+        self._made: list[str] = []
+        self._staged: list[tuple[str, str, str | None, bool]] = []
+        self._freed: set[str] = set()
+        self._returning: dict[str, Backup] = {}
+
+    def reconcile(self, layout: Layout, *, returning_to: int | None = None) -> None:
+        allows = self._managed.allows
+        if returning_to is not None:
+            due = [backup for backup in self._old["backups"][::-1] if backup["since"] >= returning_to and allows(backup["path"])]
+            self._returning = {backup["path"]: backup for backup in due if os.path.lexists(self.project.path(backup["saved"]))}
+        for place, receipt in self._old["copies"].items():
+            if place not in layout.copies and allows(place):
+                self._retire_copy(place, receipt)
+        for folder in sorted({*layout.links, *filter(allows, self._old["links"])}):
+            self._links(folder, layout.links.get(folder, {}), layout)
+        for place, source in layout.copies.items():
+            self._copy(place, source)
+        self._publish_copies()
+        for place in sorted({*layout.configs, *filter(allows, self._old["configs"])}):
+            form, wanted = layout.configs.get(place) or (self._old["configs"][place]["format"], [])
+            self._config(place, form, wanted)
+        for place, backup in self._returning.items():
+            if place in self._freed or not (os.path.lexists(self.project.path(place)) or self._is_wanted(place, layout)):
+                self.plan.add("move", backup["saved"], f"restore your {place}", late=True, other=place)
+                self.receipts["backups"].remove(backup)
+        self._folders(layout)
+
+    def refuse_clashes(self, *, edits_too: bool) -> None:
+        clashes = self.clashes + [f"{place} has been edited" for place in self.edited if edits_too]
+        if clashes:
+            raise Conflict(
+                "files of yours are in the way",
+                details=clashes,
+                hint=f"pass --backup to move them to {STATE_FOLDER}/backups, from where `capstore rollback` restores them",
+                code="in-the-way",
+            )
+
+    def _links(self, folder: str, wanted: dict[str, str], layout: Layout) -> None:
+        path = self.project.path(folder)
+        through = os.path.relpath(self.project.current, path) + "/"
+        present = {name: disk.link_target(f"{path}/{name}") for name in disk.names_in(path)}
+        ours = {name: target for name, target in present.items() if target and target.startswith(through)}
+        new = {name: through + inner for name, inner in wanted.items() if ours.get(name) != through + inner}
+        old = {name: target for name, target in ours.items() if name not in wanted or name in new}
+        for name in new:
+            if name in present and name not in ours and f"{folder}/{name}" not in self._old["copies"]:
+                self._displace(f"{folder}/{name}", "is not capstore's")
+        # A link that a copy replaces has to go first. The others dangle after the rename, and go then.
+        replaced = {name: target for name, target in old.items() if f"{folder}/{name}" in layout.copies}
+        self._freed.update(f"{folder}/{name}" for name in old if name not in wanted and name not in replaced)
+        for kind, names, late in (
+            ("unlink", replaced, False),
+            ("link", {name: target for name, target in new.items() if name not in ours}, False),
+            ("unlink", {name: target for name, target in old.items() if name not in replaced}, True),
+            ("link", {name: target for name, target in new.items() if name in ours}, True),
+        ):
+            if names:
+                self._make(folder)
+                what = ", ".join(names) if len(names) < 4 else count(len(names), "name")
+                self.plan.add(kind, folder, f"{kind} {what} in {folder}", late=late, links=names)
+        if wanted:
+            self.receipts["links"].append(folder)
+
+    def _copy(self, place: str, source: str) -> None:
+        from capstore.profiles.copies import digest_at  # noqa: PLC0415 - most projects have only links
+
+        path, receipt = self.project.path(place), self._old["copies"].get(place)
+        same_source = receipt is not None and receipt["source"] == source and not source.startswith("/")
+        wanted = receipt["digest"] if receipt and same_source else digest_at(self.project.store.path(source), as_copied=True)
+        self.receipts["copies"][place] = Copy(source=source, digest=wanted or "")
+        present = None if f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "") else digest_at(path)
+        staging = self._staging(place)
+        returning = self._returning.pop(place, None)
+        if returning and returning["copy"] and receipt and present == receipt["digest"]:
+            self._discard(place, staging)
+            self.plan.add("move", returning["saved"], f"restore your edits of {place}", other=place)
+            self.receipts["copies"][place] = returning["copy"]
+            self.receipts["backups"].remove(returning)
+            return
+        if present == wanted:
+            return
+        is_ours = receipt is not None and present == receipt["digest"]
+        if present and not is_ours:
+            if same_source and not self._backup:
+                self.edited.append(place)
+                return
+            self._displace(place, "has been edited" if receipt else "is not capstore's")
+        self._make(os.path.dirname(place))
+        self.plan.add("copy", staging, f"copy {os.path.basename(place)} out of the store", source=source)
+        self._staged.append((staging, place, wanted, is_ours))
+
+    def _publish_copies(self) -> None:
+        for folder in sorted({os.path.dirname(staging) for staging, *_ in self._staged}):
+            self.plan.add("flush", folder or ".", f"flush the copies in {folder}", rollback_class="none")
+        for staging, place, digest, replaces in self._staged:
+            if replaces:
+                self.plan.add("swap", staging, f"replace {place}", other=place, digest=digest)
+                self.plan.add("delete", staging, f"delete the old {place}", late=True)
+            else:
+                self.plan.add("place", staging, f"create {place}", other=place, digest=digest)
+
+    def _retire_copy(self, place: str, receipt: Copy) -> None:
+        from capstore.profiles.copies import digest_at  # noqa: PLC0415
+
+        present = digest_at(self.project.path(place))
+        if present == receipt["digest"]:
+            self._discard(place, self._staging(place))
+            self._freed.add(place)
+        elif present:
+            self._displace(place, "has been edited")
+
+    def _discard(self, place: str, staging: str) -> None:
+        self.plan.add("move", place, f"remove {place}", other=staging)
+        self.plan.add("delete", staging, f"delete the old {place}", late=True)
+
+    def _staging(self, place: str) -> str:
+        """Near enough to be on the same file system, and outside the folder that the host reads."""
+        above = os.path.dirname(os.path.dirname(place))
+        return os.path.join(above, f".capstore-{self.plan.id}-{len(self.plan.before)}")
+
+    def _displace(self, place: str, cause: str) -> None:
+        if not self._backup:
+            self.clashes.append(f"{place} {cause}")
+            return
+        saved = self._backup_place(place)
+        self.plan.add("move", place, f"back up {place} to {saved}", other=saved)
+        self.receipts["backups"].append(Backup(path=place, saved=saved, since=self._active, copy=self._old["copies"].get(place)))
+
+    def _backup_place(self, place: str) -> str:
+        return f"{STATE_FOLDER}/backups/{self.plan.id}-{len(self.plan.before)}-{os.path.basename(place)}"
+
+    def _config(self, place: str, form: str, wanted: list[Wanted]) -> None:
+        text = read_text(self.project.path(place))
+        data = formats.parse(form, text, place)
+        receipt = self._old["configs"].get(place) or Config(format=form, entries=[], made=[])
+        owned = {tuple(entry["key"]): entry["value"] for entry in receipt["entries"]}
+        kept = Config(format=form, entries=[], made=list(receipt["made"]))
+        changes: list[tuple[list[str], Any, Any]] = []
+        for key, value, adopt in wanted:
+            present, was = formats.look_up(data, key, place), owned.pop(tuple(key), None)
+            if not _holds(present, value):
+                if present is not None and present != was and form != "block":
+                    self.clashes.append(f"{place} has an entry `{key[-1]}` that " + ("has been edited" if was else "is not capstore's"))
+                changes.append((key, present, value))
+                missing = [key[:length] for length in range(len(key)) if (text is None if not length else formats.look_up(data, key[:length], place) is None)]
+                kept["made"] += [container for container in missing if container not in kept["made"]]
+            if was is not None or adopt or present is None:
+                kept["entries"].append({"key": key, "value": value})
+        for steps, was in owned.items():
+            present = formats.look_up(data, list(steps), place)
+            if present == was or (present is not None and form == "block"):
+                changes.append((list(steps), present, None))
+            elif present is not None:
+                self.project.events.warn(f"the entry `{steps[-1]}` in {place} has been edited, so it stays; it is yours now")
+        if kept["entries"]:
+            self.receipts["configs"][place] = kept
+        if changes:
+            formats.edit(form, text or "", [(key, new) for key, _, new in changes], kept["made"], place)
+            self._make(os.path.dirname(place))
+            what = "; ".join(f"{'drop' if new is None else 'set'} {'.'.join(key)}" for key, _, new in changes)
+            summary = f"update capstore's lines in {place}" if form == "block" else f"edit {place}: {what}"
+            self.plan.add("edit", place, summary, format=form, changes=changes, made=kept["made"])
+
+    def _make(self, folder: str) -> None:
+        path = self.project.path(folder)
+        if folder in self._made or os.path.isdir(path):
+            return
+        self._make(os.path.dirname(folder))
+        if os.path.lexists(path):
+            self._displace(folder, "should be a folder")
+        self._made.append(folder)
+        self.plan.add("mkdir", folder, f"create {folder}")
+
+    def _folders(self, layout: Layout) -> None:
+        used = {*layout.links, *map(os.path.dirname, (*layout.copies, *self.receipts["configs"]))}
+        for folder in sorted({*self._made, *filter(self._managed.allows, self._old["folders"])}, reverse=True):
+            if any(f"{other}/".startswith(f"{folder}/") for other in used):
+                self.receipts["folders"].append(folder)
+            elif self.plan:
+                self.plan.add("rmdir", folder, f"remove {folder} if it is empty", late=True)
+
+    @staticmethod
+    def _is_wanted(place: str, layout: Layout) -> bool:
+        folder, name = os.path.split(place)
+        return place in layout.copies or name in layout.links.get(folder, ())
+
+
+def _holds(present: Any, wanted: Any) -> bool:
+    """Whether an entry says all that we want. Users and hosts add settings of their own, such as timeouts."""
+    if isinstance(present, dict) and isinstance(wanted, dict):
+        return all(_holds(present.get(key), value) for key, value in wanted.items())
+    return bool(present == wanted)

@@ -1,0 +1,145 @@
+"""A project: its folder, its two files, and its state folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from capstore.schemas.errors import BadInput, Conflict, check_version
+from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER, VERSION
+from capstore.schemas.text import read_text
+from capstore.store import disk
+from capstore.store.objects import Store
+from capstore.store.roots import Roots, find_roots, register
+from capstore.store.worktree import work_tree
+
+
+class Texts(NamedTuple):
+    """The manifest and the lock. None stands for a file that does not exist."""
+
+    manifest: str | None = None
+    lock: str | None = None
+
+
+class Options(NamedTuple):
+    """How one command is to behave."""
+
+    command: str = ""
+    dry_run: bool = False
+    offline: bool = False
+    backup: bool = False
+    """Move the user's files out of the way, where otherwise they would be an error."""
+    trust: bool = False
+    health: bool = True
+
+
+class Project:
+    def __init__(self, root: str, store: Store) -> None:
+        self.root = os.path.realpath(root)
+        self.store = store
+        self.events = store.events
+        self.is_global = self.root == global_root(store)
+        self.state = f"{self.root}/{STATE_FOLDER}"
+        self.current = f"{self.state}/current"
+        self.roots = self._registration()
+        """None unless this user's store has registered the state folder. Until then, nothing in it is believed."""
+
+    def path(self, place: str) -> str:
+        return os.path.normpath(os.path.join(self.root, place))
+
+    def place(self, path: str) -> str:
+        """How receipts name a path, once its links are resolved."""
+        real = os.path.realpath(os.path.join(self.root, path))
+        return real[len(self.root) + 1 :] if real.startswith(self.root + "/") else real
+
+    def texts(self) -> Texts:
+        return Texts(read_text(self.path(MANIFEST)), read_text(self.path(LOCK)))
+
+    def stored_texts(self, files: str | None) -> Texts:
+        if files is None:
+            return Texts()
+        return Texts(*(read_text(self.store.path(f"{files}/{name}")) for name in (MANIFEST, LOCK)))
+
+    def read_state(self, name: str) -> Any:
+        """A record from the state folder; None if there is none of ours. Raises ValueError if it is unreadable."""
+        try:
+            record = disk.read_json(f"{self.state}/{name}") if self.roots else None
+        except FileNotFoundError:
+            return None
+        if self.roots is None:
+            return None
+        if not isinstance(record, dict):
+            raise ValueError("not a record")
+        check_version(record.pop("version", None), VERSION, f"{self.state}/{name}")
+        # A `git pull` can put files into an ignored folder, but it cannot know the token.
+        return record if record.pop("token", None) == self.roots.token else None
+
+    def write_state(self, name: str, record: object) -> None:
+        assert self.roots and isinstance(record, dict)
+        stamped = {"version": VERSION, "token": self.roots.token, **record}
+        disk.write_json(f"{self.state}/{name}", stamped, tag="state", mode=0o600)
+
+    @contextmanager
+    def taking_turns(self) -> Iterator[None]:
+        """Be the only command that changes this project, and keep gc away."""
+        if self.is_global:
+            os.makedirs(self.root, exist_ok=True)
+        waiting = f"waiting for another capstore command in {self.root}"
+        with disk.locked(self.root, on_wait=lambda: self.events.note(waiting)), self.store.using():
+            self.roots = self._registration()  # The command before us may have been the first.
+            yield
+
+    def claim(self) -> Roots:
+        """Make the state folder ours, and register it at this path."""
+        for folder in (self.state, f"{self.state}/generations", f"{self.state}/backups"):
+            if os.path.islink(folder) or os.path.isfile(folder):
+                raise Conflict(f"{folder} is in the way: it must be a real folder", hint="remove it", code="in-the-way")
+        if os.path.isdir(self.current) and not os.path.islink(self.current):
+            raise Conflict(f"{self.current} is in the way: it must be a link", hint="remove it", code="in-the-way")
+        os.makedirs(f"{self.state}/generations", exist_ok=True)
+        if not os.path.exists(f"{self.state}/.gitignore"):
+            disk.write(f"{self.state}/.gitignore", b"*\n", tag="state")
+        known = self.roots
+        self.roots = register(self.store, known.token if known else disk.random_name(), self.root)
+        if known is None:
+            disk.write(f"{self.state}/id", self.roots.token.encode(), tag="state", mode=0o600)
+        return self.roots
+
+    def _registration(self) -> Roots | None:
+        token = token_at(self.root)
+        return find_roots(self.store, token, self.root) if token else None
+
+
+def token_at(root: str) -> str | None:
+    try:
+        with open(f"{root}/{STATE_FOLDER}/id", "rb") as file:
+            token = file.read(64).strip()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+    return token.decode() if len(token) == 32 and token.isalnum() else None
+
+
+def global_root(store: Store) -> str:
+    return f"{store.home}/global"
+
+
+def find_project(store: Store, start: str = ".", *, user: bool = False, create: bool = False) -> Project:
+    """The project around a folder. With `create`, a new one belongs at the top of the git work tree, where hosts look."""
+    if user:
+        return Project(global_root(store), store)
+    folder = start = os.path.realpath(start)
+    while not (os.path.lexists(f"{folder}/{MANIFEST}") or os.path.exists(f"{folder}/{STATE_FOLDER}/id")):
+        if folder == (folder := os.path.dirname(folder)):
+            if not create:
+                raise no_project(start)
+            top = work_tree(start)
+            return Project(top if top and top != os.path.realpath(os.path.expanduser("~")) else start, store)
+    return Project(folder, store)
+
+
+def no_project(folder: str) -> BadInput:
+    return BadInput(
+        f"there is no {MANIFEST} in {folder} or above it",
+        hint="start with `capstore add SOURCE` or `capstore init`, or pass --global",
+        code="no-project",
+    )

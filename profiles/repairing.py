@@ -1,0 +1,130 @@
+"""verify and repair. A repair makes again what was there; it never changes a version."""
+
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from capstore.profiles import history, journal
+from capstore.profiles.activation import Outcome, Turn
+from capstore.profiles.collecting import project_of
+from capstore.profiles.project import Options, Project
+from capstore.profiles.workshop import workshop
+from capstore.schemas.errors import CapstoreError, NeedsRecovery
+from capstore.schemas.settings import load_settings
+from capstore.schemas.state import Generation
+from capstore.store import disk
+from capstore.store.batch import Batch
+from capstore.store.gc import discard_object
+from capstore.store.objects import Store
+from capstore.store.roots import Root, Roots, all_roots
+from capstore.store.verify import Damage, salvage, verify
+
+
+class Repaired(NamedTuple):
+    mended: list[Damage]
+    lost: list[Damage]
+    """Still damaged, because no source has those bytes now."""
+    outcome: Outcome | None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"mended": self.mended, "lost": self.lost, "project": self.outcome and self.outcome.as_json()}
+
+
+def verify_store(store: Store) -> tuple[int, list[Damage]]:
+    """Hash every object, and miss every rooted one that is gone."""
+    with store.using():
+        addresses = {*store.addresses(), *_rooted(store)}
+        return len(addresses), verify(store, addresses)
+
+
+def repair(store: Store, project: Project | None, options: Options) -> Repaired:
+    if project is None:
+        with store.using():
+            return Repaired(*_repair_objects(store, options), None)
+    with project.taking_turns():
+        if not options.dry_run:
+            _repair_records(project)
+        mended, lost = _repair_objects(store, options)
+        active = history.current_generation(project)
+        needed = project.roots.read(active["number"])["objects"] if project.roots and active["number"] else []
+        if store.damaged.intersection(needed):
+            return Repaired(mended, lost, None)
+        turn = Turn(project, options)
+        if project.roots and active["number"] == 0 and project.roots.numbers() and not os.path.islink(project.current):
+            active = history.read_generation(project, project.roots.numbers()[-1])
+        return Repaired(mended, lost, turn.activate(active, turn.texts, held=turn.receipts["held"]))
+
+
+def _repair_records(project: Project) -> None:
+    """Set aside what cannot be read. Links are recognized by their targets, and intact copies by their content."""
+
+    def set_aside(name: str) -> None:
+        with suppress(FileNotFoundError):
+            disk.rename(f"{project.state}/{name}", f"{project.state}/{name}.unreadable")
+            project.events.note(f"set the unreadable {name} aside")
+
+    if journal.inspect(project)[0] == "Corrupted":
+        set_aside(journal.JOURNAL)
+    try:
+        history.read_receipts(project)
+    except NeedsRecovery:
+        set_aside(history.RECEIPTS)
+    journal.recover(project)
+    for number in history.numbers(project)[1:]:
+        assert project.roots
+        try:
+            generation = history.read_generation(project, number)
+        except NeedsRecovery:
+            disk.remove(project.roots.path(number))
+            project.events.warn(f"dropped generation {number}, whose record is lost; `capstore sync` installs from the lock")
+            continue
+        try:
+            project.roots.read(number)
+        except NeedsRecovery:
+            project.roots.add(number, _root_from(project, generation))
+
+
+def _root_from(project: Project, generation: Generation) -> Root:
+    farms = [farm for farm in generation["farms"].values() if farm]
+    objects = {address for farm in farms for member in history.members_of(project.store, farm) for address in member["objects"]}
+    return Root(objects=sorted({*objects, *farms, *filter(None, (generation["files"], generation["base"]))}), mirrors=[])
+
+
+def _repair_objects(store: Store, options: Options) -> tuple[list[Damage], list[Damage]]:
+    rooted = _rooted(store)
+    damages = verify(store, {*store.addresses(), *rooted})
+    store.damaged.update(damage["address"] for damage in damages)
+    if options.dry_run:
+        return damages, []
+    with Batch(store, load_settings().limits) as batch:
+        for damage in damages:
+            salvage(batch, damage["address"], damage["origin"])
+        batch.commit()
+    for roots in all_roots(store):
+        for number in roots.numbers()[::-1]:
+            if store.damaged.intersection(roots.read(number)["objects"]):
+                _make_again(store, roots, number, options)
+    for address in store.damaged - rooted:  # Nothing needs it, and a later install must not find it.
+        discard_object(store, address)
+        store.damaged.discard(address)
+    return [d for d in damages if d["address"] not in store.damaged], [d for d in damages if d["address"] in store.damaged]
+
+
+def _make_again(store: Store, roots: Roots, number: int, options: Options) -> None:
+    project = project_of(store, roots)
+    if project is None:
+        return
+    try:
+        generation = history.read_generation(project, number)
+        texts = project.texts() if generation["files"] in store.damaged else project.stored_texts(generation["files"])
+        with workshop(Turn(project, options, ask=False), texts) as shop:
+            try:
+                shop.realize(generation["profile"], others=True)
+            finally:
+                shop.batch.commit()
+    except CapstoreError as error:
+        store.events.warn(f"generation {number} of {project.root}: {error}")
+
+
+def _rooted(store: Store) -> set[str]:
+    return {address for roots in all_roots(store) for number in roots.numbers() for address in roots.read(number)["objects"]}

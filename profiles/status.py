@@ -1,0 +1,114 @@
+"""Whether a checkout is what its manifest and lock say. It looks, and changes nothing."""
+
+from typing import Any, NamedTuple
+
+from capstore.profiles import history, journal
+from capstore.profiles.activation import Turn
+from capstore.profiles.hosts.table import host_names
+from capstore.profiles.layout import lay_out
+from capstore.profiles.planner import Planner
+from capstore.profiles.project import Options, Project
+from capstore.profiles.readiness import shortcomings
+from capstore.profiles.workshop import Workshop, workshop
+from capstore.schemas.errors import BadInput, CapstoreError, CheckFailed
+from capstore.schemas.state import LOCK, MANIFEST
+
+
+class Finding(NamedTuple):
+    code: str
+    message: str
+    fix: str
+    is_problem: bool = True
+
+
+class Status(NamedTuple):
+    generation: int
+    profile: str
+    hosts: list[str]
+    capabilities: int
+    journal: str
+    held: bool
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        return not any(finding.is_problem for finding in self.findings)
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"ok": self.ok, "findings": [finding._asdict() for finding in self.findings]}
+
+
+def status(project: Project) -> Status:
+    with project.taking_turns():
+        state, _ = journal.inspect(project)
+        turn = Turn(project, Options(dry_run=True, offline=True), ask=False)
+        active = turn.active
+        members = turn.members(history.active_farm(active))
+        findings = []
+        if state != "Clean":
+            fix = "capstore repair" if state == "Corrupted" else "capstore recover"
+            findings.append(Finding("journal", f"a command was interrupted (journal state {state})", fix))
+        with workshop(turn) as shop:
+            findings += _files(shop)
+        for member in members:
+            if not all(map(project.store.has, member["objects"])):
+                findings.append(Finding("missing-object", f"the store has lost `{member['name']}`", "capstore repair"))
+            incompatible, degraded = shortcomings(member)
+            findings += [Finding("incompatible", cause, "") for cause in incompatible]
+            findings += [Finding("degraded", f"degraded: {cause}", "", is_problem=False) for cause in degraded]
+            for sentence in turn.trust.missing(member.get("approvals", {})).values():
+                findings.append(Finding("not-trusted", f"not approved: {sentence}", "capstore trust grant"))
+        if state == "Clean":
+            findings += _placements(turn)
+        held = any(finding.code == "held" for finding in findings)
+        return Status(active["number"], active["profile"], active["wiring"]["hosts"], len(members), state, held, findings)
+
+
+def _files(shop: Workshop) -> list[Finding]:
+    turn = shop.turn
+    if turn.texts.manifest is None:
+        gone = Finding("no-manifest", f"{MANIFEST} is gone", "restore it from git")
+        return [gone] if turn.active["number"] else []
+    if turn.texts.lock is None and not shop.manifest.sources():
+        return []
+    try:
+        host_names(shop.manifest.hosts, MANIFEST)
+        shop.relock(frozen=True)
+    except CheckFailed as error:
+        stale = [Finding("stale-lock", f"{LOCK} is stale: {cause}", "capstore sync") for cause in error.details]
+        return stale + _behind(turn) * turn.receipts["held"]
+    except CapstoreError as error:
+        if isinstance(error, BadInput) and error.code != "merge-conflict":
+            raise
+        return [Finding(error.code, str(error), error.hint)]
+    if not turn.is_in_step():
+        return _behind(turn)
+    snapshots = {member["name"]: member["hash"] for member in turn.members(history.active_farm(turn.active))}
+    return [
+        Finding("folder-changed", f"{pin.location} has changed since `{name}` was installed", "capstore sync")
+        for name, pin in shop.lock.pins(turn.active["profile"]).items()
+        if shop.pinner.is_live(pin) and not pin.editable and shop.pinner.capture(pin).hash != snapshots.get(name)
+    ]
+
+
+def _behind(turn: Turn) -> list[Finding]:
+    if turn.receipts["held"]:
+        return [Finding("held", "the project is held behind its lock by a rollback", "capstore sync")]
+    return [Finding("behind", f"{MANIFEST} or {LOCK} has changed since the last sync", "capstore sync")]
+
+
+def _placements(turn: Turn) -> list[Finding]:
+    active = turn.active
+    planner = Planner(turn.project, turn.receipts, turn.plan, active=active["number"], backup=False)
+    try:
+        planner.reconcile(lay_out(turn.project, turn.members(history.active_farm(active)), active["wiring"]))
+    except BadInput as error:
+        return [Finding(error.code, error.message, error.hint)]
+    turn.plan_relink(active)
+    telling = ("link", "unlink", "place", "swap", "edit", "relink")
+    due = [step["summary"] for step in (*turn.plan.before, *turn.plan.after) if step["kind"] in telling]
+    return [
+        *(Finding("in-the-way", clash, "capstore sync --backup") for clash in planner.clashes),
+        *(Finding("edited-copy", f"{place} has been edited", "capstore sync --backup") for place in planner.edited),
+        *(Finding("drift", f"still to do: {summary}", "capstore sync") for summary in due),
+    ]

@@ -1,0 +1,213 @@
+"""The slow half of a change: read the two files, lock, fetch, make the farms, and hand over to activation."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from capstore.profiles.activation import Outcome, Turn
+from capstore.profiles.editing import Path, edited, parse_manifest
+from capstore.profiles.farm import Farmer, needs_of
+from capstore.profiles.history import active_farm
+from capstore.profiles.hosts.table import host_names
+from capstore.profiles.project import Texts, no_project
+from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal
+from capstore.resolver.locking import Locker, Update, lock_differences, stale
+from capstore.resolver.pinning import Pinner
+from capstore.resolver.trust import Approvals, approval
+from capstore.schemas.errors import Denied, FetchFailed, NeedsRecovery
+from capstore.schemas.lock import Lock, render_lock
+from capstore.schemas.manifest import Manifest
+from capstore.schemas.records import from_data, to_data
+from capstore.schemas.settings import load_settings
+from capstore.schemas.source import Source
+from capstore.schemas.state import DEFAULT_PROFILE, LOCK, MANIFEST, Environment, Member, Wiring
+from capstore.schemas.text import count
+from capstore.schemas.toml import MERGE_MARKER
+from capstore.store import disk
+from capstore.store.batch import Batch
+from capstore.store.listing import differences
+from capstore.store.roots import Root
+from capstore.store.sources.fetcher import Fetcher
+from capstore.store.sources.git import mirror_name
+from capstore.store.tree import literal
+from capstore.store.verify import stored_listing
+
+PARSED = "parsed.json"
+"""Kept beside a generation's two files: their checked data, so that the same text is never validated twice."""
+
+
+class Workshop:
+    def __init__(self, turn: Turn, pinner: Pinner, texts: Texts) -> None:
+        self.turn = turn
+        self.project = turn.project
+        self.pinner = pinner
+        self.batch = pinner.batch
+        self.texts = texts
+        """The two files as they will be."""
+        self.typed: Collection[str] = ()
+        """The capabilities that the user has just asked for, and thereby approved."""
+        self._stored = self.project.stored_texts(turn.active["files"])
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        if self.texts.manifest is None:
+            raise no_project(self.project.root)
+        known = self._parsed.get("manifest") if self.texts.manifest == self._stored.manifest else None
+        return parse_manifest(self.texts.manifest) if known is None else from_data(Manifest, known)
+
+    @cached_property
+    def lock(self) -> Lock:
+        if self.texts.lock is None:
+            return Lock()
+        known = self._parsed.get("lock") if self.texts.lock == self._stored.lock else None
+        return reveal(parse_lock(self.texts.lock) if known is None else from_data(Lock, known), self.manifest)
+
+    def accept_merge_conflict(self) -> None:
+        if self.texts.lock and MERGE_MARKER.search(self.texts.lock):
+            self.lock = reveal(merge_sides(self.texts.lock), self.manifest)
+            self.texts = self.texts._replace(lock=None)
+            self.project.events.note(f"resolved the merge conflict in {LOCK}")
+
+    def edit(self, edits: dict[Path, Any]) -> None:
+        if self.texts.manifest is not None:
+            _ = self.manifest, self.lock  # Refuse a broken file before touching it, and read the lock by the old paths.
+        if edits:
+            text, data = edited(self.texts.manifest, edits)
+            self.texts = self.texts._replace(manifest=text)
+            self.manifest = from_data(Manifest, data)
+
+    def relock(self, update: Update | None = None, *, frozen: bool = False) -> None:
+        if frozen and self.texts.lock is None:
+            raise stale([f"there is no {LOCK}"])
+        old = self.lock
+        self.turn.trust.require(self.outside_paths(self.manifest.sources()))
+        self.turn.trust.require(self.outside_paths(pin for pin in old.capabilities.values() if self._is_stray(pin)))
+        new = Locker(self.pinner, self.manifest, old, update or Update(), frozen=frozen).lock()
+        if frozen:
+            if causes := lock_differences(old, new):
+                raise stale(causes)
+        elif new != old or self.texts.lock is None:
+            self.lock = new
+            self.texts = self.texts._replace(lock=render_lock(self._portable(new)))
+
+    def outside_paths(self, sources: Iterable[Source]) -> Approvals:
+        """Reading from the user's disk shows it to the hosts. An archive whose digest is known shows nothing new."""
+        fetcher = self.pinner.fetcher
+        pinned = {pin.archive for pin in (*self.lock.capabilities.values(), *self.lock.catalogs.values()) if pin.sha256}
+        needed: Approvals = {}
+        for source in sources:
+            is_file = source.archive and (source.archive.startswith("file://") or "://" not in source.archive)
+            if source.is_folder or (is_file and source.archive not in pinned):
+                path = fetcher.local(source.location.removeprefix("file://"))
+                path = os.path.realpath(os.path.join(path, source.root)) if source.root else path
+                if not fetcher.is_inside(path):
+                    needed |= approval(f"read {path}, which is outside the project")
+        return needed
+
+    def realize(self, profile: str, *, others: bool) -> tuple[Environment, Root]:
+        """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything."""
+        lock, turn = self.lock, self.turn
+        wiring = Wiring(hosts=host_names(self.manifest.hosts, MANIFEST), link_mode=self.manifest.link_mode)
+        farmer = Farmer(self.pinner, needs_of(wiring["hosts"]), self._known_members())
+        profiles = {name: lock.pins(name) for name in self.manifest.all_profiles()}
+        self.pinner.prefetch(pin for name, pins in profiles.items() if others or name == profile for pin in pins.values())
+        farms: dict[str, str | None] = {}
+        objects = {pin.hash for pin in lock.capabilities.values() if pin.hash and self.batch.has(pin.hash)}
+        for name in sorted(profiles, key=lambda name: name != profile):
+            farms[name] = None
+            if name != profile and not others and not all(pin.hash in objects or pin.is_folder for pin in profiles[name].values()):
+                continue
+            try:
+                farms[name], members = farmer.farm(profiles[name])
+            except (FetchFailed, Denied) as error:
+                if name == profile or any(typed in profiles[name] for typed in self.typed):
+                    raise
+                self.project.events.warn(f"profile {name} is not ready for offline use: {error.message}")
+                continue
+            objects.update(address for member in members for address in member["objects"])
+        parsed = {"manifest": to_data(self.manifest), "lock": to_data(self._portable(lock))}
+        files = self.keep(self.texts, parsed)
+        sources = [*lock.capabilities.values(), *lock.catalogs.values()]
+        environment = Environment(files=files, farms=dict(sorted(farms.items())), wiring=wiring, live=any(map(self.pinner.is_live, sources)))
+        objects.update(address for address in (files, *farms.values()) if address)
+        if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
+            self.project.events.warn(f"no host will see these: add `hosts = [\"claude\"]`, or the like, to {MANIFEST}")
+        return environment, Root(objects=sorted(objects), mirrors=sorted({mirror_name(pin.git) for pin in sources if pin.git}))
+
+    def keep(self, texts: Texts, parsed: dict[str, Any] | None = None) -> str | None:
+        """Stage the two files as one object."""
+        files = {name: literal(text.encode()) for name, text in zip((MANIFEST, LOCK), texts, strict=True) if text is not None}
+        if parsed:
+            files[PARSED] = literal(json.dumps(parsed, sort_keys=True).encode())
+        return self.batch.add_own(files, "a manifest and its lock") if files else None
+
+    def finish(self, profile: str | None = None, *, is_sync: bool = False) -> Outcome:
+        """Activate the result. A sync follows the user's files, so a rollback of it has no edit of ours to take back."""
+        turn, manifest = self.turn, self.manifest
+        chosen = profile or turn.active["profile"]
+        if profile is None and chosen not in manifest.all_profiles():
+            self.project.events.note(f"the profile {chosen} is gone, so {DEFAULT_PROFILE} takes its place")
+            chosen = DEFAULT_PROFILE
+        manifest.lineage(chosen)
+        environment, root = self.realize(chosen, others=profile is None)
+        continues = turn.texts == self._stored and not (is_sync and self.texts != turn.texts)
+        base = turn.active["base"] if continues else environment["files"] if is_sync else self.keep(turn.texts)
+        root["objects"] += [base] if base else []
+        if staged := self.batch.commit():
+            turn.plan.add("fetch", "", f"add {count(staged, 'object')} to the store", rollback_class="discard")
+        target = turn.successor(environment, chosen, base=base, continues=continues)
+        if target is not turn.active:
+            self._count_changed_files(target["changes"], environment)
+        return turn.activate(target, self.texts, root=root, strict=is_sync)
+
+    def _count_changed_files(self, changes: list[Any], environment: Environment) -> None:
+        turn, store = self.turn, self.project.store
+        for change in changes:
+            if change["action"] == "changed":
+                farms = turn.active["farms"].get(change["profile"]) or active_farm(turn.active), environment["farms"][change["profile"]]
+                hashes = [member["hash"] for farm in farms for member in turn.members(farm) if member["name"] == change["name"]]
+                old, new, *_ = [*(stored_listing(store, address) for address in hashes if address), None, None]
+                if old and new and old != new:
+                    change["note"] = f"{count(len(differences(old, new)), 'file')} changed"
+
+    def _known_members(self) -> list[Member]:
+        known: list[Member] = []
+        for farm in self.turn.active["farms"].values():
+            if farm and self.project.store.has(farm):
+                known += self.turn.members(farm)
+        return known
+
+    def _is_stray(self, pin: Source) -> bool:
+        """A folder that only the lock names, as it does for a dependency that was found beside its dependent."""
+        return pin.is_folder and (pin.path, pin.root) not in self._named_folders
+
+    @cached_property
+    def _named_folders(self) -> set[tuple[str | None, str | None]]:
+        before = self._parsed.get("lock", {}).get("capabilities", {}).values()
+        return {(source.path, source.root) for source in self.manifest.sources()} | {(pin.get("path"), pin.get("root")) for pin in before}
+
+    def _portable(self, lock: Lock) -> Lock:
+        return conceal(lock, self.manifest, self.project.root)
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any]:
+        files, store = self.turn.active["files"], self.project.store
+        with suppress(FileNotFoundError, ValueError):
+            if files and store.has(files):
+                return dict(disk.read_json(store.path(f"{files}/{PARSED}")))
+        return {}
+
+
+@contextmanager
+def workshop(turn: Turn, texts: Texts | None = None, fetcher: Fetcher | None = None) -> Iterator[Workshop]:
+    project = turn.project
+    fetcher = fetcher or Fetcher(project.store, project.root, load_settings().limits, offline=turn.options.offline)
+    try:
+        with Batch(project.store, fetcher.limits) as batch:
+            yield Workshop(turn, Pinner(fetcher, batch), texts or turn.texts)
+    finally:
+        fetcher.close()

@@ -1,0 +1,129 @@
+"""Reading what a capability declares, in any of its spellings, into one set of traits."""
+
+import re
+from typing import Any, NamedTuple
+
+from capstore.schemas.capability import VERSION
+from capstore.schemas.errors import BadInput, check_version
+from capstore.schemas.names import check_name, slug
+from capstore.schemas.published import check_against
+from capstore.schemas.records import from_data
+from capstore.schemas.source import Source, check_source
+from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode, split_bom
+from capstore.schemas.traits import Traits
+from capstore.schemas.yaml_text import line_of, parse_yaml
+from capstore.store.facts import platform_name
+from capstore.store.tree import File, join
+from capstore.store.versions import is_range, parse_version
+
+RELATIONS = ("provides", "requires", "conflicts_with")
+
+
+class Declaration(NamedTuple):
+    name: str
+    traits: Traits
+    source: Source | None = None
+    keywords: tuple[str, ...] = ()
+    unstated: tuple[str, ...] = ()
+    """Those of `RELATIONS` that the author left out, which is not the same as saying that there are none."""
+
+
+def read_declaration(file: File, where: str, default_name: str) -> Declaration:
+    check_size(file.size, MANIFEST_LIMIT, where)
+    text = split_bom(decode(file.read(), where))[1]
+    if where.lower().endswith(".json"):
+        text = text.replace("\t", " ")  # Tabs aside, JSON is YAML, and one reader gives both the same line numbers.
+    return declare(parse_yaml(text, where), where, default_name, text)
+
+
+def declare(data: Any, where: str, default_name: str, text: str = "") -> Declaration:
+    """Check data against the published schema and normalize it. `text` supplies line numbers."""
+
+    def place(*path: str | int) -> str:
+        return f"{where}:{line_of(text, path)}" if text else where
+
+    if isinstance(data, dict):
+        stated = str(data.get("schema_version", ""))
+        check_version(int(stated) if stated.isdecimal() else None, VERSION, where)
+        data = data | {key: data[key].lower() for key in ("kind", "channel") if isinstance(data.get(key), str)}
+    causes = [f"{place(*path)}: {cause}" for path, cause in check_against("capability", data)]
+    if not causes:
+        declaration = _normalized(data, default_name)
+        causes = [f"{place(key)}: {cause}" for key, cause in _faults(declaration.traits)]
+    if causes:
+        raise BadInput(f"{where} is not a valid capability manifest", details=causes, hint="correct those lines")
+    if declaration.source:
+        check_source(declaration.source, place("source"))
+    check_name(declaration.name, where)
+    return declaration
+
+
+def bare(name: str) -> str:
+    """`owner/name` is installed, and depended on, as `name`."""
+    return name.rpartition("/")[2]
+
+
+def _normalized(data: dict[str, Any], default_name: str) -> Declaration:
+    members = [*(data.get("capabilities") or ()), *(data.get("bundle_meta") or {}).get("capabilities", ())]
+    requires = [{"capability": item} if isinstance(item, str) else item for item in data.get("requires") or ()]
+    optional = [item["capability"] for item in requires if item.get("kind", "").lower() == "optional"]
+    runtimes = {
+        name.lower(): need if isinstance(need, dict) else {"version": need}
+        for name, need in sorted((data.get("runtimes") or {}).items())
+    }
+    traits = Traits(
+        kind=data["kind"],
+        version=data.get("version"),
+        description=" ".join((data.get("description") or "").split()) or None,
+        entrypoint=join(data.get("entrypoint")) or None,
+        dependencies=_ranges(data.get("dependencies")) | _ranges(members),
+        members={bare(item["name"]): join(item["source"]) for item in members if isinstance(item, dict) and item.get("source")},
+        provides=_sorted(item if isinstance(item, str) else item["id"] for item in data.get("provides") or ()),
+        requires=_sorted(item["capability"] for item in requires if item["capability"] not in optional),
+        recommends=_sorted(optional),
+        conflicts=_ranges(data.get("conflicts_with")),
+        platforms=_sorted(map(platform_name, data.get("platforms") or ())),
+        runtimes={name: _at_least(need) for name, need in runtimes.items() if not need.get("optional")},
+        optional_runtimes={name: _at_least(need) for name, need in runtimes.items() if need.get("optional")},
+        channel=data.get("channel", "stable"),
+        permissions=_sorted(data.get("permissions") or ()),
+    )
+    return Declaration(
+        name=bare(data.get("name") or slug(default_name)),
+        traits=traits,
+        source=from_data(Source, data["source"]) if data.get("source") else None,
+        keywords=(*(data.get("keywords") or ()), *(data.get("tags") or ())),
+        unstated=tuple(key for key in RELATIONS if key not in data),
+    )
+
+
+def _faults(traits: Traits) -> list[tuple[str, str]]:
+    """What a schema cannot see."""
+    faults = []
+    if traits.version and not parse_version(traits.version):
+        faults.append(("version", f"`{traits.version}` is not a version such as 1.2.0"))
+    runtimes = traits.runtimes | traits.optional_runtimes
+    for key, ranges in (("dependencies", traits.dependencies), ("conflicts_with", traits.conflicts), ("runtimes", runtimes)):
+        faults += [(key, f"`{wanted}` for {name} is not a version range") for name, wanted in ranges.items() if not is_range(wanted)]
+    faults += [("runtimes", f"`{name}` is not a program's name") for name in runtimes if not re.fullmatch(r"\w[\w.+-]*", name)]
+    for key, path in (("entrypoint", traits.entrypoint), *(("capabilities", path) for path in traits.members.values())):
+        if path is not None and (not path or path.startswith("/") or path.split("/")[0] == ".."):
+            faults.append((key, f"the path `{path or '.'}` must lie inside the capability's folder"))
+    return faults
+
+
+def _ranges(items: Any) -> dict[str, str]:
+    if isinstance(items, dict):
+        pairs = list(items.items())
+    else:
+        pairs = [item.partition("@")[::2] if isinstance(item, str) else (item["name"], item.get("version")) for item in items or ()]
+    return dict(sorted((bare(str(name)), "*" if wanted in (None, "", "latest") else wanted.strip()) for name, wanted in pairs))
+
+
+def _at_least(need: dict[str, Any]) -> str:
+    wanted = (need.get("version") or "*").strip()
+    return f">={wanted}" if re.fullmatch(r"v?\d+(\.\d+)*", wanted) else wanted
+
+
+def _sorted(items: Any) -> tuple[str, ...]:
+    return tuple(sorted(set(items)))

@@ -1,0 +1,131 @@
+"""From a manifest and the last lock to the next lock. Only what the manifest changed, or what is to be updated, moves."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from capstore.resolver.lockfile import assemble
+from capstore.resolver.pinning import Pinner
+from capstore.schemas.errors import CheckFailed
+from capstore.schemas.lock import CatalogPin, Lock, LockedProfile, Pin
+from capstore.schemas.manifest import Manifest, Request
+from capstore.schemas.records import to_data
+from capstore.schemas.state import LOCK, MANIFEST
+
+if TYPE_CHECKING:
+    from capstore.resolver.resolution import Resolution
+
+
+@dataclass(frozen=True)
+class Update:
+    """Which pins may move."""
+
+    names: Collection[str] = ()
+    everything: bool = False
+    profile: str | None = None
+
+    def covers(self, profile: str, name: str) -> bool:
+        return self.profile in (None, profile) and (self.everything or name in self.names)
+
+
+def stale(causes: list[str]) -> CheckFailed:
+    return CheckFailed(
+        f"{LOCK} does not match {MANIFEST}",
+        details=causes,
+        hint="run `capstore lock` and commit the result",
+        code="stale-lock",
+    )
+
+
+def fits(pin: Pin, request: Request) -> bool:
+    """Whether a pin is an answer to a request that names its source."""
+    return (
+        pin.catalog is None
+        and (pin.location, pin.path, pin.ref, pin.root, pin.editable)
+        == (request.location, request.path, request.ref, request.root, request.editable)
+        and request.sha256 in (None, pin.sha256)
+        and request.kind in (None, pin.kind)
+    )
+
+
+class Locker:
+    def __init__(self, pinner: Pinner, manifest: Manifest, old: Lock, update: Update, *, frozen: bool = False) -> None:
+        self.pinner = pinner
+        self.manifest = manifest
+        self.old = old
+        self.update = update
+        self.frozen = frozen
+        self._locked = {name: old.pins(name) for name in old.profiles}
+        self._by_name: dict[str, list[Pin]] = {}
+        for pin in old.capabilities.values():
+            self._by_name.setdefault(pin.name, []).append(pin)
+        self._sealed: dict[str, Pin] = {}
+
+    def lock(self) -> Lock:
+        wanted = {profile: self.manifest.requests(profile) for profile in self.manifest.all_profiles()}
+        kept = {
+            (profile, name): self._kept(profile, name, request)
+            for profile, requests in wanted.items()
+            for name, request in requests.items()
+            if request.location
+        }
+        moving = [(profile, name) for (profile, name), pin in kept.items() if not pin or self.update.covers(profile, name)]
+        if self.frozen and moving:
+            raise stale([f"`{name}` of profile {profile} is not locked as it is written" for profile, name in moving])
+        self.pinner.fetcher.prefetch((wanted[profile][name], None) for profile, name in moving)
+        profiles = {}
+        for profile, requests in wanted.items():
+            direct = {
+                name: self._direct(profile, name, request, kept[profile, name])
+                for name, request in sorted(requests.items())
+                if request.location
+            }
+            profiles[profile] = self._complete(profile, requests, direct)
+        return assemble(profiles, self._catalog_pins())
+
+    def seal(self, pin: Pin, before: Pin | None) -> Pin:
+        """Hash a chosen pin. If only the repository around it moved, the lock stays as it is, unless it was named."""
+        if pin.hash is None:
+            key = repr(to_data(pin))
+            pin = self._sealed[key] = self._sealed.get(key) or self.pinner.seal(pin)
+        if before and pin.name not in self.update.names and replace(pin, commit=before.commit) == before:
+            return before
+        return pin
+
+    def _kept(self, profile: str, name: str, request: Request) -> Pin | None:
+        candidates = [self._locked.get(profile, {}).get(name), *self._by_name.get(name, ())]
+        return next((pin for pin in candidates if pin and fits(pin, request)), None)
+
+    def _direct(self, profile: str, name: str, request: Request, kept: Pin | None) -> Pin:
+        if kept and not self.update.covers(profile, name) and not self.pinner.is_live(request):
+            return kept
+        return self.seal(self.pinner.look(name, request), kept)
+
+    def _complete(self, profile: str, requests: dict[str, Request], direct: dict[str, Pin]) -> tuple[LockedProfile, list[Pin]]:
+        """Add what catalogs and dependencies bring. Most profiles have neither, and skip the solver."""
+        related = any(pin.dependencies or pin.requires or pin.recommends or pin.conflicts for pin in direct.values())
+        ranged = any(request.version or not request.location for request in requests.values())
+        if related or ranged or any("/" in step for step in self.manifest.lineage(profile)):
+            return self._resolution.resolve(profile, requests, direct, self._locked.get(profile, {}))
+        return LockedProfile(), list(direct.values())
+
+    def _catalog_pins(self) -> dict[str, CatalogPin]:
+        return self._resolution.catalogs.pins() if self.manifest.catalogs else {}
+
+    @cached_property
+    def _resolution(self) -> "Resolution":
+        from capstore.resolver.resolution import Resolution  # noqa: PLC0415 - see `_complete`
+
+        return Resolution(self)
+
+
+def lock_differences(old: Lock, new: Lock) -> list[str]:
+    causes = [f"catalog `{name}` differs" for name in sorted({*old.catalogs, *new.catalogs}) if old.catalogs.get(name) != new.catalogs.get(name)]
+    for profile in sorted({*old.profiles, *new.profiles}):
+        before, after = old.pins(profile), new.pins(profile)
+        causes += [f"`{name}` is locked for profile {profile}, but no longer wanted" for name in before if name not in after]
+        causes += [f"`{name}` of profile {profile} is not locked as it is written" for name in after if before.get(name) != after[name]]
+        if (profile in old.profiles) != (profile in new.profiles) and (before or after or profile in old.profiles):
+            causes.append(f"profile {profile} is in only one of the two files")
+    return causes

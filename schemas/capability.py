@@ -1,0 +1,80 @@
+"""`capability.yaml`: what an author declares. It accepts the spellings of Capacium and of agent-test-env too."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from capstore.schemas.source import Source
+from capstore.schemas.traits import Kind
+
+VERSION = 1
+FILE_NAMES = ("capability.yaml", "capability.yml", "capability.json")
+_NAME = {"pattern": r"^([\w.-]+/)?[^\W_][\w.-]{0,63}$"}
+
+
+class Open:
+    """Other tools add keys of their own, and those are accepted."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "allow", "use_attribute_docstrings": True}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependency(Open):
+    name: str = field(metadata=_NAME)
+    version: str | None = None
+    """An npm-style range."""
+    source: str | None = None
+    """For a bundle's member: its folder within the bundle."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BundleMeta(Open):
+    capabilities: list[Dependency] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provided(Open):
+    id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement(Open):
+    capability: str
+    """An id that another capability provides."""
+    kind: Literal["Required", "Optional", "required", "optional"] = "Required"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime(Open):
+    version: str = "*"
+    optional: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capability(Open):
+    """What an author declares about one capability."""
+
+    kind: Kind
+    schema_version: int | str = VERSION
+    name: str | None = field(default=None, metadata=_NAME)
+    """Bare, or `owner/name`. The default is the folder's name."""
+    version: str | None = None
+    description: str | None = None
+    keywords: list[str] | None = None
+    tags: list[str] | None = None
+    entrypoint: str | None = None
+    """The main file: a tool's program, or a prompt's text."""
+    dependencies: list[str | Dependency] | dict[str, str | None] | None = None
+    capabilities: list[str | Dependency] | None = None
+    """A bundle's members."""
+    bundle_meta: BundleMeta | None = None
+    provides: list[str | Provided] | None = None
+    requires: list[str | Requirement] | None = None
+    conflicts_with: list[str | Dependency] | None = None
+    runtimes: dict[str, str | Runtime | None] | None = None
+    """Programs that the machine must have. A bare version means at least that."""
+    platforms: list[str] | None = None
+    """Such as `linux`, `linux/x86_64` or `macos/arm64`. The default is all."""
+    channel: Literal["stable", "beta", "experimental"] = "stable"
+    permissions: list[str] | None = None
+    source: Source | None = None
+    """For a catalog's entry: where the capability itself is."""

@@ -1,0 +1,74 @@
+"""YAML in, with limits, and with versions left as they were typed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.text import MANIFEST_LIMIT, check_size
+
+_DEEPEST = 64
+
+
+class _Loader(yaml.CSafeLoader):
+    """Reads `1.10`, `2024-01-01` and `no` as text. YAML would make them 1.1, a date and False."""
+
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge")) or first in "tTfF"]
+    for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+class InvalidYaml(BadInput):
+    def __init__(self, where: str, line: int, cause: str) -> None:
+        super().__init__(f"{where}:{line}: this is not valid YAML: {cause}", hint="correct that line")
+        self.line = line
+        self.cause = cause
+
+
+def parse_yaml(text: str, where: str, first_line: int = 1) -> Any:
+    try:
+        if "*" in text or len(text) > 4096:
+            _check_expansion(text, where)
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise InvalidYaml(where, first_line + (mark.line if mark else 0), cause) from None
+
+
+def line_of(text: str, path: Sequence[str | int]) -> int:
+    """The line of the deepest key or item of `path` that valid YAML `text` has."""
+    node, line = yaml.compose(text, _Loader), 0
+    for step in path:
+        pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+        if found := next((pair for pair in pairs if pair[0].value == step), None):
+            line, node = found[0].start_mark.line, found[1]
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+    return line + 1
+
+
+def _check_expansion(text: str, where: str) -> None:
+    """Measure what aliases expand to, and how deep the nesting goes, without building anything."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor, MANIFEST_LIMIT if any(event.anchor == name for name, _ in open_nodes) else 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + 1
+            total += len(event.value) + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_nodes.pop()
+            sizes[anchor] = total - start
+        check_size(total, MANIFEST_LIMIT, f"{where}, with its aliases expanded,")
+        if len(open_nodes) > _DEEPEST:
+            raise BadInput(f"{where} nests past the limit of {_DEEPEST} levels", hint="flatten it", code="limit")

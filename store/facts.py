@@ -1,0 +1,57 @@
+"""Facts about this machine. They decide what can run here, and never what a lock holds."""
+
+import os
+import re
+import sys
+from functools import cache
+
+_ALIASES = {"darwin": "macos", "osx": "macos", "amd64": "x86_64", "x64": "x86_64", "aarch64": "arm64", "win32": "windows"}
+# The runtimes whose versions capstore will ask for. Any other is only looked for on PATH: a manifest must not be
+# able to choose a program for us to start.
+RUNTIMES = {
+    "node": ("node", "--version"),
+    "python": ("python3", "--version"),
+    "uv": ("uv", "--version"),
+    "pipx": ("pipx", "--version"),
+    "docker": ("docker", "--version"),
+    "go": ("go", "version"),
+    "bun": ("bun", "--version"),
+    "deno": ("deno", "--version"),
+    "git": ("git", "--version"),
+    "npm": ("npm", "--version"),
+}
+
+
+def platform_name(text: str) -> str:
+    return "/".join(_ALIASES.get(part, part) for part in re.split("[/-]", text.strip().lower()))
+
+
+def this_platform() -> str:
+    return platform_name(f"{sys.platform}/{os.uname().machine}")
+
+
+def runs_on(platforms: list[str] | tuple[str, ...], platform: str) -> bool:
+    return not platforms or platform in platforms or platform.partition("/")[0] in platforms
+
+
+def find_program(name: str) -> str | None:
+    """Like `which`, without the relative entries of PATH, which would let a cloned folder supply the program."""
+    paths = (f"{folder}/{name}" for folder in os.get_exec_path() if folder.startswith("/"))
+    return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+
+
+@cache
+def runtime_version(name: str) -> str | None:
+    """None if the runtime is missing; empty if its version is unknown."""
+    import subprocess  # noqa: PLC0415 - few capabilities name a runtime
+
+    program, *arguments = RUNTIMES.get(name, (name,))
+    path = find_program(program)
+    if path is None or name not in RUNTIMES:
+        return path and ""
+    try:
+        result = subprocess.run([path, *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=10, cwd="/")
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    version = re.search(rb"\d+\.\d+(\.\d+)?", result.stdout + result.stderr)
+    return None if result.returncode else version[0].decode() if version else ""
