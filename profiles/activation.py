@@ -16,7 +16,18 @@ from capstore.profiles.readiness import check_machine
 from capstore.resolver.trust import Trust
 from capstore.schemas.errors import NeedsRecovery
 from capstore.schemas.places import is_within
-from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER, Change, Environment, Generation, Journal, Member, Operation, Receipts
+from capstore.schemas.state import (
+    LOCK,
+    MANIFEST,
+    STATE_FOLDER,
+    Change,
+    Environment,
+    Generation,
+    Journal,
+    Member,
+    Operation,
+    Receipts,
+)
 from capstore.store import disk
 from capstore.store.roots import Root
 
@@ -60,7 +71,9 @@ class Turn:
         """Whether the manifest and lock on disk are those of the active generation."""
         return self.texts == self.project.stored_texts(self.active["files"])
 
-    def successor(self, environment: Environment, profile: str, *, base: str | None = None, continues: bool = True) -> Generation:
+    def successor(
+        self, environment: Environment, profile: str, *, base: str | None = None, continues: bool = True
+    ) -> Generation:
         """The next generation, or the active one if nothing would differ. It starts a lineage unless it `continues`."""
         active = self.active
         if profile == active["profile"] and environment.items() <= active.items():
@@ -84,7 +97,12 @@ class Turn:
         old, new = self.active["farms"], target["farms"]
         pairs = {profile: (history.active_farm(self.active), new.get(profile))}
         for name in sorted(old.keys() | new.keys()):
-            if name != profile and self.active["files"] != target["files"] and old.get(name, "") is not None and new.get(name, "") is not None:
+            if (
+                name != profile
+                and self.active["files"] != target["files"]
+                and old.get(name, "") is not None
+                and new.get(name, "") is not None
+            ):
                 pairs[name] = (old.get(name), new.get(name))
         changes: dict[tuple[str | None, ...], Change] = {}
         for name, (before, after) in pairs.items():
@@ -114,7 +132,14 @@ class Turn:
         moved = target["number"] != self.active["number"]
         if root and farm and moved:
             link = f"{STATE_FOLDER}/generations/{target['number']}"
-            plan.add("generation", link, f"record generation {target['number']}", generation=target, root=root, farm=self._link_to(farm))
+            plan.add(
+                "generation",
+                link,
+                f"record generation {target['number']}",
+                generation=target,
+                root=root,
+                farm=self._link_to(farm),
+            )
         else:
             self.plan_relink(target)
         layout = lay_out(project, members, target["wiring"])
@@ -135,7 +160,9 @@ class Turn:
         """Mend a generation's link to its farm, which breaks when the store moves."""
         farm, link = history.active_farm(generation), f"{STATE_FOLDER}/generations/{generation['number']}"
         if farm and disk.link_target(self.project.path(link)) != self._link_to(farm):
-            self.plan.add("relink", link, f"point generation {generation['number']} at the store", farm=self._link_to(farm))
+            self.plan.add(
+                "relink", link, f"point generation {generation['number']} at the store", farm=self._link_to(farm)
+            )
 
     def _apply(self, target: Generation, texts: Texts, layout: Layout, receipts: Receipts) -> Outcome:
         project, plan, number = self.project, self.plan, target["number"]
@@ -145,7 +172,11 @@ class Turn:
         self.trust.require(shipped_ways_out(project, layout, {step["path"] for step in operations}))
         if changed and not self.options.dry_run:
             project.claim()
-            journal.apply(project, Journal(id=plan.id, command=self.options.command, operations=operations, receipts=receipts), number)
+            journal.apply(
+                project,
+                Journal(id=plan.id, command=self.options.command, operations=operations, receipts=receipts),
+                number,
+            )
             for backup in receipts["backups"]:
                 if backup not in self.receipts["backups"]:
                     project.events.note(f"moved your {backup['path']} to {backup['saved']}")
@@ -160,9 +191,13 @@ class Turn:
     def _check(self, target: Generation, members: list[Member], returning: bool) -> None:
         store = self.project.store
         if lost := [member["name"] for member in members if not all(map(store.has, member["objects"]))]:
-            raise NeedsRecovery(f"the store has lost {', '.join(lost)}", hint="run `capstore repair`", code="damaged-store")
+            raise NeedsRecovery(
+                f"the store has lost {', '.join(lost)}", hint="run `capstore repair`", code="damaged-store"
+            )
         check_machine(members, self.project.events, refuse=not returning)
-        self.trust.require({key: text for member in members if "approvals" in member for key, text in member["approvals"].items()})
+        self.trust.require(
+            {key: text for member in members if "approvals" in member for key, text in member["approvals"].items()}
+        )
 
     def _plan_texts(self, texts: Texts, layout: Layout) -> None:
         for name, old, new in zip((MANIFEST, LOCK), self.texts, texts, strict=True):

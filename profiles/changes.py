@@ -22,14 +22,21 @@ from capstore.schemas.state import MANIFEST
 def init(project: Project, options: Options, hosts: Sequence[str] = ()) -> Outcome:
     with changing(project, options) as turn:
         if turn.texts.manifest is not None:
-            raise Conflict(f"{project.path(MANIFEST)} already exists", hint="edit it, or use `capstore add`", code="exists")
+            raise Conflict(
+                f"{project.path(MANIFEST)} already exists", hint="edit it, or use `capstore add`", code="exists"
+            )
         chosen = host_names(hosts, "--host") or _detected(project)
         texts = turn.texts._replace(manifest=edited(None, {("hosts",): chosen})[0])
         return turn.write_only(texts)._replace(hosts=chosen)
 
 
 def add(
-    project: Project, options: Options, sources: Sequence[str], choice: Choice, profile: str | None = None, hosts: Sequence[str] = ()
+    project: Project,
+    options: Options,
+    sources: Sequence[str],
+    choice: Choice,
+    profile: str | None = None,
+    hosts: Sequence[str] = (),
 ) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
         edits = host_edits(shop, hosts)
@@ -44,7 +51,10 @@ def add_requests(shop: Workshop, requests: dict[str, Request], profile: str, edi
     for name, request in requests.items():
         _refuse_host_folder(shop, request)
         old = as_request(existing[name]) if name in existing else None
-        if old and (old.location.removesuffix(".git"), old.path) != (request.location.removesuffix(".git"), request.path):
+        if old and (old.location.removesuffix(".git"), old.path) != (
+            request.location.removesuffix(".git"),
+            request.path,
+        ):
             raise name_clash(name, old, request)
         if old != request and not (old and request == Request()):
             data = to_data(request)
@@ -104,7 +114,11 @@ def synchronize(turn: Turn, profile: str | None, *, frozen: bool) -> Outcome:
 
 
 def unknown_capability(name: str, known: Any) -> BadInput:
-    return BadInput(f"there is no capability `{name}`", hint=suggest(name, known) or "add one with `capstore add`", code="unknown-capability")
+    return BadInput(
+        f"there is no capability `{name}`",
+        hint=suggest(name, known) or "add one with `capstore add`",
+        code="unknown-capability",
+    )
 
 
 def host_edits(shop: Workshop, typed: Sequence[str]) -> dict[Path, Any]:
@@ -133,12 +147,21 @@ def _refuse_host_folder(shop: Workshop, request: Request) -> None:
         project, path = shop.project, shop.pinner.fetcher.local(request.location)
         for folder in {folder for host in HOSTS.values() for folder in scope_of(project, host).skills}:
             if is_within(path, project.path(expand(folder))):
-                raise Conflict(f"{request.location} is inside {folder}, where its own link would go", hint="move it elsewhere in the project, and add it from there")
+                raise Conflict(
+                    f"{request.location} is inside {folder}, where its own link would go",
+                    hint="move it elsewhere in the project, and add it from there",
+                )
 
 
 def _not_removable(shop: Workshop, name: str, holders: list[str], profile: str) -> BadInput:
     if holders:
-        return BadInput(f"`{name}` is not an entry of profile {profile}", hint=f"pass --profile {' or --profile '.join(holders)}")
+        return BadInput(
+            f"`{name}` is not an entry of profile {profile}", hint=f"pass --profile {' or --profile '.join(holders)}"
+        )
     if any(pin.name == name for pin in shop.lock.capabilities.values()):
-        return BadInput(f"`{name}` is installed because something else needs it", hint=f"`capstore why {name}` says what")
-    return unknown_capability(name, [entry for each in shop.manifest.all_profiles().values() for entry in each.capabilities])
+        return BadInput(
+            f"`{name}` is installed because something else needs it", hint=f"`capstore why {name}` says what"
+        )
+    return unknown_capability(
+        name, [entry for each in shop.manifest.all_profiles().values() for entry in each.capabilities]
+    )

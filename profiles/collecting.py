@@ -26,12 +26,16 @@ class Collected(NamedTuple):
         return self._asdict() | {"bytes": sum(item["bytes"] for item in self.garbage)}
 
 
-def collect(store: Store, *, keep: int | None = None, older_than: float | None = None, dry_run: bool = False) -> Collected:
+def collect(
+    store: Store, *, keep: int | None = None, older_than: float | None = None, dry_run: bool = False
+) -> Collected:
     """A generation goes if it is beyond the last `keep` and older than `older_than` seconds."""
     keep = keep if keep is not None else KEEP if older_than is None else 0
     with store.exclusively():
         # Read everything first: one unreadable root must stop gc before it has deleted anything.
-        everyone = [(roots, roots.owner()["path"], {n: roots.read(n) for n in roots.numbers()}) for roots in all_roots(store)]
+        everyone = [
+            (roots, roots.owner()["path"], {n: roots.read(n) for n in roots.numbers()}) for roots in all_roots(store)
+        ]
         projects = [project_of(store, roots) for roots, _, _ in everyone]
         expired = [
             _expired(project, keep, older_than or 0) if project else _abandoned(roots, dry_run)
@@ -52,7 +56,9 @@ def collect(store: Store, *, keep: int | None = None, older_than: float | None =
                     disk.rename(roots.folder, disk.beside(roots.folder, disk.random_name()))  # The sweep deletes it.
                 elif project and roots.owner()["vanished"]:
                     roots.set_owner({"path": path, "vanished": None})
-        return Collected(dropped, sweep(store, [root for _, _, live in everyone for root in live.values()], dry_run=dry_run))
+        return Collected(
+            dropped, sweep(store, [root for _, _, live in everyone for root in live.values()], dry_run=dry_run)
+        )
 
 
 def project_of(store: Store, roots: Roots) -> Project | None:
@@ -69,8 +75,14 @@ def _expired(project: Project, keep: int, age: float) -> list[int]:
         return []
     active = history.current_generation(project)
     numbers = history.numbers(project)[1:]
-    old = [number for number in numbers[: max(0, len(numbers) - keep)] if number not in (active["number"], active["parent"])]
-    return [number for number in old if not age or history.read_generation(project, number)["time"] <= time.time() - age]
+    old = [
+        number
+        for number in numbers[: max(0, len(numbers) - keep)]
+        if number not in (active["number"], active["parent"])
+    ]
+    return [
+        number for number in old if not age or history.read_generation(project, number)["time"] <= time.time() - age
+    ]
 
 
 def _abandoned(roots: Roots, dry_run: bool) -> list[int]:

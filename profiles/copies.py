@@ -40,5 +40,8 @@ def _contents(path: str, follow: bool, prefix: str = "", above: tuple[str, ...] 
             yield name, file
         elif os.path.exists(full):  # A link to a sibling would dangle in a copy, so the copy gets what it points to.
             target = os.path.realpath(full)
-            if not any(f"{folder}/".startswith(f"{target}/") for folder in (*above, real, os.path.realpath(os.path.dirname(full)))):
+            if not any(
+                f"{folder}/".startswith(f"{target}/")
+                for folder in (*above, real, os.path.realpath(os.path.dirname(full)))
+            ):
                 yield from _contents(full, follow, name, (*above, real))

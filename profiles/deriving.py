@@ -12,7 +12,9 @@ from capstore.store.tree import Files, join, literal, walk
 MENDER = "mend-1"
 
 
-def derive(batch: Batch, builder: str, inputs: dict[str, Any], source: str, make: Callable[[], Files], origin: str) -> str:
+def derive(
+    batch: Batch, builder: str, inputs: dict[str, Any], source: str, make: Callable[[], Files], origin: str
+) -> str:
     recipe = Recipe(inputs={"source": source, **inputs}, builder=builder, platform=None, abi=None)
     if build := batch.find(recipe_key(recipe)):
         return build["address"]
@@ -29,7 +31,11 @@ def fitted(description: str, longest: int | None) -> str:
 
 
 def needs_mending(document: Document, file_name: str, name: str, description: str) -> bool:
-    return bool(document.faults) or (file_name, document.text("name"), document.text("description")) != (SKILL_FILE, name, description)
+    return bool(document.faults) or (file_name, document.text("name"), document.text("description")) != (
+        SKILL_FILE,
+        name,
+        description,
+    )
 
 
 def mend(batch: Batch, source: str, skill_file: str, document: Document, name: str, description: str) -> str:
@@ -39,7 +45,9 @@ def mend(batch: Batch, source: str, skill_file: str, document: Document, name: s
     def make() -> Files:
         files = dict(walk(batch.path(source)))
         del files[skill_file]
-        files[join(skill_file, "..", SKILL_FILE)] = literal(render_document(heading | document.fields | heading, document.body))
+        files[join(skill_file, "..", SKILL_FILE)] = literal(
+            render_document(heading | document.fields | heading, document.body)
+        )
         return files
 
     return derive(batch, MENDER, {"file": skill_file, **heading}, source, make, f"{name}, mended from {source[:12]}")

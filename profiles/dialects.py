@@ -27,20 +27,26 @@ def read_prompt(file: File, where: str, description: str | None) -> Prompt:
         data = parse_toml(decode(file.read(), where), where)
         if not isinstance(data.get("prompt"), str):
             raise BadInput(f"{where} has no `prompt`", hint='give its text as prompt = "…"')
-        return Prompt(str(data.get("description") or description or ""), data["prompt"].replace("{{args}}", "$ARGUMENTS"), {})
+        return Prompt(
+            str(data.get("description") or description or ""), data["prompt"].replace("{{args}}", "$ARGUMENTS"), {}
+        )
     document = read_document(file, where)
     return Prompt(document.text("description") or description or document.summary(), document.body, document.fields)
 
 
 def _markdown(name: str, prompt: Prompt) -> Files:
-    fields = {key: value for key, value in prompt.fields.items() if key != "name"} | {"description": prompt.description or name}
+    fields = {key: value for key, value in prompt.fields.items() if key != "name"} | {
+        "description": prompt.description or name
+    }
     return {f"{name}.md": literal(render_document(fields, prompt.body))}
 
 
 def _gemini(name: str, prompt: Prompt) -> Files:
     # Gemini runs `!{…}` as a shell command and reads `@{…}` as a file. In a Markdown prompt both are only text.
     body = prompt.body.replace("!{", "! {").replace("@{", "@ {").replace("$ARGUMENTS", "{{args}}")
-    return {f"{name}.toml": literal(toml_table((), {"description": prompt.description or name, "prompt": body}).encode())}
+    return {
+        f"{name}.toml": literal(toml_table((), {"description": prompt.description or name, "prompt": body}).encode())
+    }
 
 
 def _skill(name: str, prompt: Prompt) -> Files:

@@ -47,7 +47,10 @@ def edited(text: str | None, edits: dict[Path, Any]) -> tuple[str, dict[str, Any
     result = bom + tomlrt.dumps(document)
     data = parse_toml(result, MANIFEST)
     if _without_empty(data) != _without_empty(expected):
-        raise BadInput(f"{MANIFEST} is laid out in a way that capstore cannot edit safely", hint="make the change by hand, then run `capstore sync`")
+        raise BadInput(
+            f"{MANIFEST} is laid out in a way that capstore cannot edit safely",
+            hint="make the change by hand, then run `capstore sync`",
+        )
     return result, data
 
 
@@ -63,10 +66,20 @@ def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:
 
 
 def _fresh(data: dict[str, Any]) -> str:
-    tables = [toml_table((), {"version": VERSION} | {key: value for key, value in data.items() if not isinstance(value, dict)})]
-    tables += [toml_table((key,), value) for key, value in data.items() if isinstance(value, dict) and key not in ("capabilities", "profiles")]
+    tables = [
+        toml_table(
+            (), {"version": VERSION} | {key: value for key, value in data.items() if not isinstance(value, dict)}
+        )
+    ]
+    tables += [
+        toml_table((key,), value)
+        for key, value in data.items()
+        if isinstance(value, dict) and key not in ("capabilities", "profiles")
+    ]
     tables.append(toml_table(("capabilities",), data.get("capabilities", {})))
-    tables += [toml_table(table_of(name), profile["capabilities"]) for name, profile in data.get("profiles", {}).items()]
+    tables += [
+        toml_table(table_of(name), profile["capabilities"]) for name, profile in data.get("profiles", {}).items()
+    ]
     return "\n".join(tables)
 
 

@@ -7,7 +7,6 @@ from capstore.profiles.history import FARM_RECORD
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.kinds import KINDS, Landing, Needs
 from capstore.resolver.pinning import Pinner
-from capstore.resolver.trust import Approvals
 from capstore.schemas.errors import Conflict
 from capstore.schemas.lock import Pin
 from capstore.schemas.records import to_data
@@ -43,7 +42,9 @@ class Farmer:
         for name, pin in sorted(pins.items()):
             member = self.member(pin).copy()
             member.pop("needs", None)
-            wanted = (provider for provided in (*pin.requires, *pin.recommends) for provider in providers.get(provided, ()))
+            wanted = (
+                provider for provided in (*pin.requires, *pin.recommends) for provider in providers.get(provided, ())
+            )
             if needs := sorted({*pin.dependencies, *wanted} - {name}):
                 member["needs"] = needs
             members.append(member)

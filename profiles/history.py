@@ -1,6 +1,7 @@
 """Reading a project's generations, their farms, and its receipts."""
 
-from typing import cast
+from contextlib import suppress
+from typing import Any, cast
 
 from capstore.profiles.project import Project
 from capstore.schemas.errors import BadInput, NeedsRecovery, check_version
@@ -10,6 +11,8 @@ from capstore.store.objects import Store
 
 FARM_RECORD = "farm.json"
 RECEIPTS = "receipts.json"
+PARSED = "parsed.json"
+"""Kept beside a generation's two files: their checked data, so that the same text is never validated twice."""
 
 
 def empty_generation() -> Generation:
@@ -66,7 +69,16 @@ def members_of(store: Store, farm: str | None) -> list[Member]:
         check_version(record["version"], VERSION, path)
         return cast(list[Member], record["members"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        raise NeedsRecovery(f"{path} is missing or damaged", hint="run `capstore repair`", code="damaged-store") from None
+        raise NeedsRecovery(
+            f"{path} is missing or damaged", hint="run `capstore repair`", code="damaged-store"
+        ) from None
+
+
+def parsed_files(store: Store, generation: Generation) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError):
+        if generation["files"] and store.has(generation["files"]):
+            return dict(disk.read_json(store.path(f"{generation['files']}/{PARSED}")))
+    return {}
 
 
 def active_farm(generation: Generation) -> str | None:

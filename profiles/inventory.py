@@ -55,16 +55,46 @@ def find_member(project: Project, name: str, profile: str | None = None) -> tupl
     generation = history.current_generation(project)
     farms = generation["farms"]
     known = []
-    for each in [profile] if profile else sorted(filter(farms.get, farms), key=lambda each: each != generation["profile"]):
+    for each in (
+        [profile] if profile else sorted(filter(farms.get, farms), key=lambda each: each != generation["profile"])
+    ):
         for member in installed_members(project, each):
             if member["name"] == name:
                 return each, member
             known.append(member["name"])
-    raise BadInput(f"no capability `{name}` is installed", hint=suggest(name, known) or "run `capstore sync`", code="unknown-capability")
+    raise BadInput(
+        f"no capability `{name}` is installed",
+        hint=suggest(name, known) or "run `capstore sync`",
+        code="unknown-capability",
+    )
 
 
 def generations(project: Project) -> list[dict[str, Any]]:
     current = history.current_number(project)
     shown = ("number", "parent", "time", "command", "profile", "changes")
     records = (history.read_generation(project, number) for number in history.numbers(project))
-    return [{key: value for key, value in record.items() if key in shown} | {"active": record["number"] == current} for record in records]
+    return [
+        {key: value for key, value in record.items() if key in shown} | {"active": record["number"] == current}
+        for record in records
+    ]
+
+
+def profiles(project: Project) -> list[dict[str, Any]]:
+    """The manifest's profiles. Those that are installed list their dependencies too."""
+    generation, text = history.current_generation(project), project.texts().manifest
+    if text is None:
+        return []
+    from capstore.profiles.editing import parse_manifest  # noqa: PLC0415 - `list` and `generations` read no manifest
+
+    manifest = parse_manifest(text)
+    farms = generation["farms"] if text == project.stored_texts(generation["files"]).manifest else {}
+    return [
+        {
+            "name": name,
+            "active": name == generation["profile"],
+            "extends": list(profile.extends),
+            "capabilities": [member["name"] for member in history.members_of(project.store, farms.get(name))]
+            or sorted(manifest.requests(name)),
+        }
+        for name, profile in manifest.all_profiles().items()
+    ]

@@ -48,7 +48,9 @@ def apply(project: Project, journal: Journal, number: int) -> None:
         if not isinstance(error, OSError | CapstoreError):
             raise
         cause = describe(error) if isinstance(error, OSError) else str(error)
-        raise RolledBack("the change failed and was undone", details=[cause], hint="remove the cause, and run the command again") from None
+        raise RolledBack(
+            "the change failed and was undone", details=[cause], hint="remove the cause, and run the command again"
+        ) from None
     _settle(project, journal, "RecoverableCommit")
 
 
@@ -85,7 +87,7 @@ def _settle(project: Project, journal: Journal, state: State) -> None:
         disk.remove(_next(project))
     except (OSError, CapstoreError) as error:
         raise NeedsRecovery(
-            f"`capstore {journal['command']}` could not be {'undone' if state == 'RecoverableRollback' else 'finished'}",
+            f"`capstore {journal['command']}` could not be {'finished' if state == 'RecoverableCommit' else 'undone'}",
             details=[describe(error) if isinstance(error, OSError) else str(error)],
             hint="remove the cause, then run `capstore recover`",
         ) from None
@@ -104,7 +106,11 @@ def _is_confined(project: Project, operations: list[Operation]) -> bool:
     names = [name for step in acting for name in step["arguments"].get("links", ())]
     return (
         [step["kind"] for step in operations if step["kind"] not in KINDS] == ["activate"]
-        and all(step["kind"] in ("fetch", "probe", "flush", "activate") for step in operations if step["rollback_class"] != "undo")
+        and all(
+            step["kind"] in ("fetch", "probe", "flush", "activate")
+            for step in operations
+            if step["rollback_class"] != "undo"
+        )
         and all(map(managed.allows, places))
         and not any("/" in name for name in names)
     )

@@ -88,7 +88,9 @@ def _tool(landing: Landing) -> None:
     programs = {name: f"bin/{name}" for name in landing.names("bin") if landing.file(f"bin/{name}")}
     if pin.entrypoint:
         if not landing.file(pin.entrypoint):
-            raise landing.refuse(f"has no file {pin.entrypoint}, which is its entrypoint", "correct its capability.yaml")
+            raise landing.refuse(
+                f"has no file {pin.entrypoint}, which is its entrypoint", "correct its capability.yaml"
+            )
         programs = {pin.name: pin.entrypoint} | programs
     for name in () if programs else landing.names():
         if (file := landing.file(name)) and (file.kind == EXECUTABLE or name.endswith(".sh")):
@@ -101,15 +103,19 @@ def _tool(landing: Landing) -> None:
         if file.kind == EXECUTABLE:
             member["links"][f"bin/{name}"] = source
         elif launcher := script_launcher(source, file):
-            member["links"][f"bin/{name}"] = landing.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"  # noqa: B023
+            member["links"][f"bin/{name}"] = landing.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"
     if not any(path.startswith("bin/") for path in member["links"]):
-        landing.batch.store.events.warn(f"the tool `{pin.name}` has no program: no `entrypoint`, bin folder or executable file")
+        landing.batch.store.events.warn(
+            f"the tool `{pin.name}` has no program: no `entrypoint`, bin folder or executable file"
+        )
 
 
 def _prompt(landing: Landing) -> None:
     pin, member = landing.pin, landing.member
     _share(landing)
-    texts = [name for name in landing.names() if name.lower().endswith((".md", ".toml")) and name.lower() != "readme.md"]
+    texts = [
+        name for name in landing.names() if name.lower().endswith((".md", ".toml")) and name.lower() != "readme.md"
+    ]
     usual = [name for name in texts if os.path.splitext(name)[0].lower() in (pin.kind, "command", pin.name.lower())]
     path = pin.entrypoint or next(iter(usual or (texts if len(texts) == 1 else ())), None)
     if path is None or (file := landing.file(path)) is None:

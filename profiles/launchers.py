@@ -5,7 +5,15 @@ import shlex
 from capstore.store.tree import EXECUTABLE, File, Files, literal
 
 LAUNCHER = "launcher-1"
-_INTERPRETERS = {".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".sh": "sh", ".rb": "ruby", ".pl": "perl"}
+_INTERPRETERS = {
+    ".py": "python3",
+    ".js": "node",
+    ".mjs": "node",
+    ".cjs": "node",
+    ".sh": "sh",
+    ".rb": "ruby",
+    ".pl": "perl",
+}
 
 
 def interpreter_of(path: str, file: File) -> list[str]:

@@ -80,7 +80,9 @@ def skill_folders(project: Project, hosts: list[Host], copy_all: bool, layout: L
     chosen = _cover(linked, options)
     read_by_linked = {folder for host in linked for folder in options[host.name]}
     copied = [host for host in hosts if host not in linked]
-    apart = {host.name: [f for f in options[host.name] if f not in read_by_linked] or options[host.name] for host in copied}
+    apart = {
+        host.name: [f for f in options[host.name] if f not in read_by_linked] or options[host.name] for host in copied
+    }
     for folder, served in _cover(copied, apart).items():
         chosen.setdefault(folder, []).extend(served)
     return chosen
@@ -107,12 +109,15 @@ def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tupl
         folders[folder] = (copy_all or not all(host.follows_links for host in served), ["skills", *as_skills])
     for host in hosts:
         if commands := scope_of(project, host).commands:
-            folders[resolve(project, commands, layout)] = (copy_all or not host.follows_links, [f"commands/{host.command_dialect}"])
+            folders[resolve(project, commands, layout)] = (
+                copy_all or not host.follows_links,
+                [f"commands/{host.command_dialect}"],
+            )
     return folders
 
 
 def _keep_out_of_git(project: Project, wiring: Wiring, layout: Layout) -> None:
-    """Links and copies differ by profile, and dangle in a fresh clone. Git's private exclude file lists them by name."""
+    """Links and copies differ by profile, and dangle in a fresh clone. Git's private exclude file names them."""
     top = work_tree(project.root)
     folders = git_folders(top) if top else None
     if top is None or folders is None:

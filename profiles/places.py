@@ -51,11 +51,13 @@ class Managed:
         top = work_tree(self._project.root)
         git = git_folders(top) if top else None
         files = [*self._files, *([f"{git[1]}/info/exclude"] if git else [])]
-        return {self._project.place(path) for path in self._folders}, {self._project.place(expand(path)) for path in files}
+        return {self._project.place(path) for path in self._folders}, {
+            self._project.place(expand(path)) for path in files
+        }
 
 
 def shipped_ways_out(project: Project, layout: Layout, touched: set[str]) -> Approvals:
-    """A link of the user's own may lead a host's folder out of the project. One that came with the repository must ask."""
+    """A link of the user's own may lead a host's folder out of the project. One from the repository must ask."""
     needed: Approvals = {}
     for place, path in layout.ways_out.items():
         if work_tree(project.root) and any(is_within(other, place) for other in touched):

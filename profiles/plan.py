@@ -3,13 +3,7 @@
 import os
 from typing import Any, Literal
 
-from capstore.profiles.configs import formats
-from capstore.profiles.layout import Layout, Wanted
-from capstore.profiles.places import Managed
-from capstore.profiles.project import Project
-from capstore.schemas.errors import Conflict
-from capstore.schemas.state import STATE_FOLDER, Backup, Config, Copy, Operation, Receipts
-from capstore.schemas.text import count, read_text
+from capstore.schemas.state import STATE_FOLDER, Operation
 from capstore.store import disk
 
 
@@ -34,12 +28,28 @@ class Plan:
         rollback_class: Literal["none", "discard", "undo"] = "undo",
         **arguments: Any,
     ) -> None:
-        operation = Operation(id=0, kind=kind, depends_on=[], rollback_class=rollback_class, path=path, summary=summary, arguments=arguments)
+        operation = Operation(
+            id=0,
+            kind=kind,
+            depends_on=[],
+            rollback_class=rollback_class,
+            path=path,
+            summary=summary,
+            arguments=arguments,
+        )
         (self.after if late else self.before).append(operation)
 
     def operations(self, summary: str) -> list[Operation]:
         """All of them in order, around the rename. Each depends on those whose paths it builds on."""
-        commit = Operation(id=0, kind="activate", depends_on=[], rollback_class="commit", path=f"{STATE_FOLDER}/current", summary=summary, arguments={})
+        commit = Operation(
+            id=0,
+            kind="activate",
+            depends_on=[],
+            rollback_class="commit",
+            path=f"{STATE_FOLDER}/current",
+            summary=summary,
+            arguments={},
+        )
         ordered = [*self.before, commit, *self.after]
         last: dict[str, int] = {}
         for number, operation in enumerate(ordered, 1):
@@ -53,5 +63,3 @@ class Plan:
             operation["depends_on"] = sorted(earlier)
             last |= dict.fromkeys(paths, number)
         return ordered
-
-

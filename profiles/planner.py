@@ -1,7 +1,7 @@
 """What is on disk and what is wanted go in, and operations come out. Nothing here changes anything."""
 
 import os
-from typing import Any, Literal
+from typing import Any
 
 from capstore.profiles.configs import formats
 from capstore.profiles.layout import Layout, Wanted
@@ -9,7 +9,7 @@ from capstore.profiles.places import Managed
 from capstore.profiles.plan import Plan
 from capstore.profiles.project import Project
 from capstore.schemas.errors import Conflict
-from capstore.schemas.state import STATE_FOLDER, Backup, Config, Copy, Operation, Receipts
+from capstore.schemas.state import STATE_FOLDER, Backup, Config, Copy, Receipts
 from capstore.schemas.text import count, read_text
 from capstore.store import disk
 
@@ -20,7 +20,9 @@ class Planner:
     def __init__(self, project: Project, old: Receipts, plan: Plan, *, active: int, backup: bool) -> None:
         self.project = project
         self.plan = plan
-        self.receipts = Receipts(**{**old, "links": [], "copies": {}, "configs": {}, "folders": [], "backups": list(old["backups"])})
+        self.receipts = Receipts(
+            **{**old, "links": [], "copies": {}, "configs": {}, "folders": [], "backups": list(old["backups"])}
+        )
         self.clashes: list[str] = []
         self.edited: list[str] = []
         """Copies with the user's edits that can stay, because what they were copied from has not changed."""
@@ -36,8 +38,14 @@ class Planner:
     def reconcile(self, layout: Layout, *, returning_to: int | None = None) -> None:
         allows = self._managed.allows
         if returning_to is not None:
-            due = [backup for backup in self._old["backups"][::-1] if backup["since"] >= returning_to and allows(backup["path"])]
-            self._returning = {backup["path"]: backup for backup in due if os.path.lexists(self.project.path(backup["saved"]))}
+            due = [
+                backup
+                for backup in self._old["backups"][::-1]
+                if backup["since"] >= returning_to and allows(backup["path"])
+            ]
+            self._returning = {
+                backup["path"]: backup for backup in due if os.path.lexists(self.project.path(backup["saved"]))
+            }
         for place, receipt in self._old["copies"].items():
             if place not in layout.copies and allows(place):
                 self._retire_copy(place, receipt)
@@ -50,7 +58,9 @@ class Planner:
             form, wanted = layout.configs.get(place) or (self._old["configs"][place]["format"], [])
             self._config(place, form, wanted)
         for place, backup in self._returning.items():
-            if place in self._freed or not (os.path.lexists(self.project.path(place)) or self._is_wanted(place, layout)):
+            if place in self._freed or not (
+                os.path.lexists(self.project.path(place)) or self._is_wanted(place, layout)
+            ):
                 self.plan.add("move", backup["saved"], f"restore your {place}", late=True, other=place)
                 self.receipts["backups"].remove(backup)
         self._folders(layout)
@@ -61,7 +71,7 @@ class Planner:
             raise Conflict(
                 "files of yours are in the way",
                 details=clashes,
-                hint=f"pass --backup to move them to {STATE_FOLDER}/backups, from where `capstore rollback` restores them",
+                hint=f"pass --backup to move them to {STATE_FOLDER}/backups, from where rollback restores them",
                 code="in-the-way",
             )
 
@@ -96,7 +106,9 @@ class Planner:
 
         path, receipt = self.project.path(place), self._old["copies"].get(place)
         same_source = receipt is not None and receipt["source"] == source and not source.startswith("/")
-        wanted = receipt["digest"] if receipt and same_source else digest_at(self.project.store.path(source), as_copied=True)
+        wanted = (
+            receipt["digest"] if receipt and same_source else digest_at(self.project.store.path(source), as_copied=True)
+        )
         self.receipts["copies"][place] = Copy(source=source, digest=wanted or "")
         present = None if f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "") else digest_at(path)
         staging = self._staging(place)
@@ -154,7 +166,9 @@ class Planner:
             return
         saved = self._backup_place(place)
         self.plan.add("move", place, f"back up {place} to {saved}", other=saved)
-        self.receipts["backups"].append(Backup(path=place, saved=saved, since=self._active, copy=self._old["copies"].get(place)))
+        self.receipts["backups"].append(
+            Backup(path=place, saved=saved, since=self._active, copy=self._old["copies"].get(place))
+        )
 
     def _backup_place(self, place: str) -> str:
         return f"{STATE_FOLDER}/backups/{self.plan.id}-{len(self.plan.before)}-{os.path.basename(place)}"
@@ -170,9 +184,15 @@ class Planner:
             present, was = formats.look_up(data, key, place), owned.pop(tuple(key), None)
             if not _holds(present, value):
                 if present is not None and present != was and form != "block":
-                    self.clashes.append(f"{place} has an entry `{key[-1]}` that " + ("has been edited" if was else "is not capstore's"))
+                    self.clashes.append(
+                        f"{place} has an entry `{key[-1]}` that " + ("has been edited" if was else "is not capstore's")
+                    )
                 changes.append((key, present, value))
-                missing = [key[:length] for length in range(len(key)) if (text is None if not length else formats.look_up(data, key[:length], place) is None)]
+                missing = [
+                    key[:length]
+                    for length in range(len(key))
+                    if (text is None if not length else formats.look_up(data, key[:length], place) is None)
+                ]
                 kept["made"] += [container for container in missing if container not in kept["made"]]
             if was is not None or adopt or present is None:
                 kept["entries"].append({"key": key, "value": value})
@@ -181,7 +201,9 @@ class Planner:
             if present == was or (present is not None and form == "block"):
                 changes.append((list(steps), present, None))
             elif present is not None:
-                self.project.events.warn(f"the entry `{steps[-1]}` in {place} has been edited, so it stays; it is yours now")
+                self.project.events.warn(
+                    f"the entry `{steps[-1]}` in {place} has been edited, so it stays; it is yours now"
+                )
         if kept["entries"]:
             self.receipts["configs"][place] = kept
         if changes:

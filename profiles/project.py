@@ -124,7 +124,7 @@ def global_root(store: Store) -> str:
 
 
 def find_project(store: Store, start: str = ".", *, user: bool = False, create: bool = False) -> Project:
-    """The project around a folder. With `create`, a new one belongs at the top of the git work tree, where hosts look."""
+    """The project around a folder. With `create`, a new one goes at the top of the work tree, where hosts look."""
     if user:
         return Project(global_root(store), store)
     folder = start = os.path.realpath(start)

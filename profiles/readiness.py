@@ -12,7 +12,9 @@ def shortcomings(member: Member) -> tuple[list[str], list[str]]:
     incompatible = _lacking(name, member.get("runtimes", {}))
     if not runs_on(member.get("platforms", ()), this_platform()):
         platforms = ", ".join(member["platforms"])
-        incompatible.append(f"`{name}` runs on {platforms}, and this is {this_platform()}: keep it in a profile of its own")
+        incompatible.append(
+            f"`{name}` runs on {platforms}, and this is {this_platform()}: keep it in a profile of its own"
+        )
     return incompatible, _lacking(name, member.get("optional_runtimes", {}))
 
 
@@ -25,7 +27,12 @@ def check_machine(members: list[Member], events: Events, *, refuse: bool) -> Non
             for cause in degraded:
                 events.warn(f"degraded: {cause}")
     if causes and refuse:
-        raise Conflict("this machine cannot run all of the profile", details=causes, hint="`capstore discover` shows what it has", code="incompatible")
+        raise Conflict(
+            "this machine cannot run all of the profile",
+            details=causes,
+            hint="`capstore discover` shows what it has",
+            code="incompatible",
+        )
     for cause in causes:
         events.warn(cause)
 

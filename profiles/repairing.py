@@ -16,7 +16,7 @@ from capstore.store import disk
 from capstore.store.batch import Batch
 from capstore.store.gc import discard_object
 from capstore.store.objects import Store
-from capstore.store.roots import Root, Roots, all_roots
+from capstore.store.roots import Root, Roots, all_roots, rooted_objects
 from capstore.store.verify import Damage, salvage, verify
 
 
@@ -28,13 +28,6 @@ class Repaired(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return {"mended": self.mended, "lost": self.lost, "project": self.outcome and self.outcome.as_json()}
-
-
-def verify_store(store: Store) -> tuple[int, list[Damage]]:
-    """Hash every object, and miss every rooted one that is gone."""
-    with store.using():
-        addresses = {*store.addresses(), *_rooted(store)}
-        return len(addresses), verify(store, addresses)
 
 
 def repair(store: Store, project: Project | None, options: Options) -> Repaired:
@@ -76,7 +69,9 @@ def _repair_records(project: Project) -> None:
             generation = history.read_generation(project, number)
         except NeedsRecovery:
             disk.remove(project.roots.path(number))
-            project.events.warn(f"dropped generation {number}, whose record is lost; `capstore sync` installs from the lock")
+            project.events.warn(
+                f"dropped generation {number}, whose record is lost; `capstore sync` installs from the lock"
+            )
             continue
         try:
             project.roots.read(number)
@@ -86,12 +81,16 @@ def _repair_records(project: Project) -> None:
 
 def _root_from(project: Project, generation: Generation) -> Root:
     farms = [farm for farm in generation["farms"].values() if farm]
-    objects = {address for farm in farms for member in history.members_of(project.store, farm) for address in member["objects"]}
-    return Root(objects=sorted({*objects, *farms, *filter(None, (generation["files"], generation["base"]))}), mirrors=[])
+    objects = {
+        address for farm in farms for member in history.members_of(project.store, farm) for address in member["objects"]
+    }
+    return Root(
+        objects=sorted({*objects, *farms, *filter(None, (generation["files"], generation["base"]))}), mirrors=[]
+    )
 
 
 def _repair_objects(store: Store, options: Options) -> tuple[list[Damage], list[Damage]]:
-    rooted = _rooted(store)
+    rooted = rooted_objects(store)
     damages = verify(store, {*store.addresses(), *rooted})
     store.damaged.update(damage["address"] for damage in damages)
     if options.dry_run:
@@ -107,7 +106,9 @@ def _repair_objects(store: Store, options: Options) -> tuple[list[Damage], list[
     for address in store.damaged - rooted:  # Nothing needs it, and a later install must not find it.
         discard_object(store, address)
         store.damaged.discard(address)
-    return [d for d in damages if d["address"] not in store.damaged], [d for d in damages if d["address"] in store.damaged]
+    return [d for d in damages if d["address"] not in store.damaged], [
+        d for d in damages if d["address"] in store.damaged
+    ]
 
 
 def _make_again(store: Store, roots: Roots, number: int, options: Options) -> None:
@@ -124,7 +125,3 @@ def _make_again(store: Store, roots: Roots, number: int, options: Options) -> No
                 shop.batch.commit()
     except CapstoreError as error:
         store.events.warn(f"generation {number} of {project.root}: {error}")
-
-
-def _rooted(store: Store) -> set[str]:
-    return {address for roots in all_roots(store) for number in roots.numbers() for address in roots.read(number)["objects"]}

@@ -61,7 +61,9 @@ def status(project: Project) -> Status:
         if state == "Clean":
             findings += _placements(turn)
         held = any(finding.code == "held" for finding in findings)
-        return Status(active["number"], active["profile"], active["wiring"]["hosts"], len(members), state, held, findings)
+        return Status(
+            active["number"], active["profile"], active["wiring"]["hosts"], len(members), state, held, findings
+        )
 
 
 def _files(shop: Workshop) -> list[Finding]:

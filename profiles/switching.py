@@ -11,7 +11,10 @@ def rollback(project: Project, options: Options, to: int | None = None) -> Outco
     with changing(project, options) as turn:
         number = turn.active["parent"] if to is None else to
         if number is None:
-            raise BadInput("there is nothing to roll back: generation 0 is the empty start", hint="`capstore generations` lists the others")
+            raise BadInput(
+                "there is nothing to roll back: generation 0 is the empty start",
+                hint="`capstore generations` lists the others",
+            )
         target = history.read_generation(project, number)
         texts = _texts_after_rollback(turn, target)
         stored = project.stored_texts(target["files"])
@@ -38,13 +41,19 @@ def sync(project: Project, options: Options, profile: str | None = None, *, froz
 
 def _is_ready(turn: Turn, profile: str) -> bool:
     farm, has = turn.active["farms"].get(profile), turn.project.store.has
-    return farm is not None and has(farm) and all(has(address) for member in turn.members(farm) for address in member["objects"])
+    return (
+        farm is not None
+        and has(farm)
+        and all(has(address) for member in turn.members(farm) for address in member["objects"])
+    )
 
 
 def _enter(turn: Turn, profile: str, *, held: bool, strict: bool) -> Outcome:
     active = turn.active
     assert turn.project.roots
-    environment = Environment(files=active["files"], farms=active["farms"], wiring=active["wiring"], live=active["live"])
+    environment = Environment(
+        files=active["files"], farms=active["farms"], wiring=active["wiring"], live=active["live"]
+    )
     target = turn.successor(environment, profile)
     root = None if target is active else turn.project.roots.read(active["number"])
     return turn.activate(target, turn.texts, root=root, held=held, strict=strict)

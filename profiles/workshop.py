@@ -3,22 +3,21 @@
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn
 from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.farm import Farmer, needs_of
-from capstore.profiles.history import active_farm
+from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.project import Texts, no_project
 from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal
 from capstore.resolver.locking import Locker, Update, lock_differences, stale
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.errors import Denied, FetchFailed, NeedsRecovery
+from capstore.schemas.errors import Denied, FetchFailed
 from capstore.schemas.lock import Lock, render_lock
 from capstore.schemas.manifest import Manifest
 from capstore.schemas.records import from_data, to_data
@@ -27,7 +26,6 @@ from capstore.schemas.source import Source
 from capstore.schemas.state import DEFAULT_PROFILE, LOCK, MANIFEST, Environment, Member, Wiring
 from capstore.schemas.text import count
 from capstore.schemas.toml import MERGE_MARKER
-from capstore.store import disk
 from capstore.store.batch import Batch
 from capstore.store.listing import differences
 from capstore.store.roots import Root
@@ -35,9 +33,6 @@ from capstore.store.sources.fetcher import Fetcher
 from capstore.store.sources.git import mirror_name
 from capstore.store.tree import literal
 from capstore.store.verify import stored_listing
-
-PARSED = "parsed.json"
-"""Kept beside a generation's two files: their checked data, so that the same text is never validated twice."""
 
 
 class Workshop:
@@ -84,8 +79,7 @@ class Workshop:
         if frozen and self.texts.lock is None:
             raise stale([f"there is no {LOCK}"])
         old = self.lock
-        self.turn.trust.require(self.outside_paths(self.manifest.sources()))
-        self.turn.trust.require(self.outside_paths(pin for pin in old.capabilities.values() if self._is_stray(pin)))
+        self.turn.trust.require(self._reading_approvals())
         new = Locker(self.pinner, self.manifest, old, update or Update(), frozen=frozen).lock()
         if frozen:
             if causes := lock_differences(old, new):
@@ -93,6 +87,13 @@ class Workshop:
         elif new != old or self.texts.lock is None:
             self.lock = new
             self.texts = self.texts._replace(lock=render_lock(self._portable(new)))
+
+    def approvals(self) -> Approvals:
+        """All that the two files ask for, in any profile."""
+        return self._reading_approvals()
+
+    def _reading_approvals(self) -> Approvals:
+        return self.outside_paths([*self.manifest.sources(), *filter(self._is_stray, self.lock.capabilities.values())])
 
     def outside_paths(self, sources: Iterable[Source]) -> Approvals:
         """Reading from the user's disk shows it to the hosts. An archive whose digest is known shows nothing new."""
@@ -114,12 +115,18 @@ class Workshop:
         wiring = Wiring(hosts=host_names(self.manifest.hosts, MANIFEST), link_mode=self.manifest.link_mode)
         farmer = Farmer(self.pinner, needs_of(wiring["hosts"]), self._known_members())
         profiles = {name: lock.pins(name) for name in self.manifest.all_profiles()}
-        self.pinner.prefetch(pin for name, pins in profiles.items() if others or name == profile for pin in pins.values())
+        self.pinner.prefetch(
+            pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()
+        )
         farms: dict[str, str | None] = {}
         objects = {pin.hash for pin in lock.capabilities.values() if pin.hash and self.batch.has(pin.hash)}
         for name in sorted(profiles, key=lambda name: name != profile):
             farms[name] = None
-            if name != profile and not others and not all(pin.hash in objects or pin.is_folder for pin in profiles[name].values()):
+            if (
+                name != profile
+                and not others
+                and not all(pin.hash in objects or pin.is_folder for pin in profiles[name].values())
+            ):
                 continue
             try:
                 farms[name], members = farmer.farm(profiles[name])
@@ -132,21 +139,27 @@ class Workshop:
         parsed = {"manifest": to_data(self.manifest), "lock": to_data(self._portable(lock))}
         files = self.keep(self.texts, parsed)
         sources = [*lock.capabilities.values(), *lock.catalogs.values()]
-        environment = Environment(files=files, farms=dict(sorted(farms.items())), wiring=wiring, live=any(map(self.pinner.is_live, sources)))
+        environment = Environment(
+            files=files, farms=dict(sorted(farms.items())), wiring=wiring, live=any(map(self.pinner.is_live, sources))
+        )
         objects.update(address for address in (files, *farms.values()) if address)
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
-            self.project.events.warn(f"no host will see these: add `hosts = [\"claude\"]`, or the like, to {MANIFEST}")
-        return environment, Root(objects=sorted(objects), mirrors=sorted({mirror_name(pin.git) for pin in sources if pin.git}))
+            self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
+        return environment, Root(
+            objects=sorted(objects), mirrors=sorted({mirror_name(pin.git) for pin in sources if pin.git})
+        )
 
     def keep(self, texts: Texts, parsed: dict[str, Any] | None = None) -> str | None:
         """Stage the two files as one object."""
-        files = {name: literal(text.encode()) for name, text in zip((MANIFEST, LOCK), texts, strict=True) if text is not None}
+        files = {
+            name: literal(text.encode()) for name, text in zip((MANIFEST, LOCK), texts, strict=True) if text is not None
+        }
         if parsed:
             files[PARSED] = literal(json.dumps(parsed, sort_keys=True).encode())
         return self.batch.add_own(files, "a manifest and its lock") if files else None
 
     def finish(self, profile: str | None = None, *, is_sync: bool = False) -> Outcome:
-        """Activate the result. A sync follows the user's files, so a rollback of it has no edit of ours to take back."""
+        """Activate the result. A sync follows the user's files, so its rollback has no edit of ours to take back."""
         turn, manifest = self.turn, self.manifest
         chosen = profile or turn.active["profile"]
         if profile is None and chosen not in manifest.all_profiles():
@@ -168,8 +181,16 @@ class Workshop:
         turn, store = self.turn, self.project.store
         for change in changes:
             if change["action"] == "changed":
-                farms = turn.active["farms"].get(change["profile"]) or active_farm(turn.active), environment["farms"][change["profile"]]
-                hashes = [member["hash"] for farm in farms for member in turn.members(farm) if member["name"] == change["name"]]
+                farms = (
+                    turn.active["farms"].get(change["profile"]) or active_farm(turn.active),
+                    environment["farms"][change["profile"]],
+                )
+                hashes = [
+                    member["hash"]
+                    for farm in farms
+                    for member in turn.members(farm)
+                    if member["name"] == change["name"]
+                ]
                 old, new, *_ = [*(stored_listing(store, address) for address in hashes if address), None, None]
                 if old and new and old != new:
                     change["note"] = f"{count(len(differences(old, new)), 'file')} changed"
@@ -188,18 +209,16 @@ class Workshop:
     @cached_property
     def _named_folders(self) -> set[tuple[str | None, str | None]]:
         before = self._parsed.get("lock", {}).get("capabilities", {}).values()
-        return {(source.path, source.root) for source in self.manifest.sources()} | {(pin.get("path"), pin.get("root")) for pin in before}
+        return {(source.path, source.root) for source in self.manifest.sources()} | {
+            (pin.get("path"), pin.get("root")) for pin in before
+        }
 
     def _portable(self, lock: Lock) -> Lock:
         return conceal(lock, self.manifest, self.project.root)
 
     @cached_property
     def _parsed(self) -> dict[str, Any]:
-        files, store = self.turn.active["files"], self.project.store
-        with suppress(FileNotFoundError, ValueError):
-            if files and store.has(files):
-                return dict(disk.read_json(store.path(f"{files}/{PARSED}")))
-        return {}
+        return parsed_files(self.project.store, self.turn.active)
 
 
 @contextmanager

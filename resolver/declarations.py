@@ -77,7 +77,11 @@ def _normalized(data: dict[str, Any], default_name: str) -> Declaration:
         description=" ".join((data.get("description") or "").split()) or None,
         entrypoint=join(data.get("entrypoint")) or None,
         dependencies=_ranges(data.get("dependencies")) | _ranges(members),
-        members={bare(item["name"]): join(item["source"]) for item in members if isinstance(item, dict) and item.get("source")},
+        members={
+            bare(item["name"]): join(item["source"])
+            for item in members
+            if isinstance(item, dict) and item.get("source")
+        },
         provides=_sorted(item if isinstance(item, str) else item["id"] for item in data.get("provides") or ()),
         requires=_sorted(item["capability"] for item in requires if item["capability"] not in optional),
         recommends=_sorted(optional),
@@ -103,9 +107,19 @@ def _faults(traits: Traits) -> list[tuple[str, str]]:
     if traits.version and not parse_version(traits.version):
         faults.append(("version", f"`{traits.version}` is not a version such as 1.2.0"))
     runtimes = traits.runtimes | traits.optional_runtimes
-    for key, ranges in (("dependencies", traits.dependencies), ("conflicts_with", traits.conflicts), ("runtimes", runtimes)):
-        faults += [(key, f"`{wanted}` for {name} is not a version range") for name, wanted in ranges.items() if not is_range(wanted)]
-    faults += [("runtimes", f"`{name}` is not a program's name") for name in runtimes if not re.fullmatch(r"\w[\w.+-]*", name)]
+    for key, ranges in (
+        ("dependencies", traits.dependencies),
+        ("conflicts_with", traits.conflicts),
+        ("runtimes", runtimes),
+    ):
+        faults += [
+            (key, f"`{wanted}` for {name} is not a version range")
+            for name, wanted in ranges.items()
+            if not is_range(wanted)
+        ]
+    faults += [
+        ("runtimes", f"`{name}` is not a program's name") for name in runtimes if not re.fullmatch(r"\w[\w.+-]*", name)
+    ]
     for key, path in (("entrypoint", traits.entrypoint), *(("capabilities", path) for path in traits.members.values())):
         if path is not None and (not path or path.startswith("/") or path.split("/")[0] == ".."):
             faults.append((key, f"the path `{path or '.'}` must lie inside the capability's folder"))
@@ -116,8 +130,13 @@ def _ranges(items: Any) -> dict[str, str]:
     if isinstance(items, dict):
         pairs = list(items.items())
     else:
-        pairs = [item.partition("@")[::2] if isinstance(item, str) else (item["name"], item.get("version")) for item in items or ()]
-    return dict(sorted((bare(str(name)), "*" if wanted in (None, "", "latest") else wanted.strip()) for name, wanted in pairs))
+        pairs = [
+            item.partition("@")[::2] if isinstance(item, str) else (item["name"], item.get("version"))
+            for item in items or ()
+        ]
+    return dict(
+        sorted((bare(str(name)), "*" if wanted in (None, "", "latest") else wanted.strip()) for name, wanted in pairs)
+    )
 
 
 def _at_least(need: dict[str, Any]) -> str:

@@ -72,7 +72,9 @@ def describe(tree: Tree, folder: str, default_name: str) -> Found | None:
 
 def capability_folders(tree: Tree, top: str, markers: tuple[str, ...] = _MARKERS) -> list[str]:
     """Folders at any depth below `top`, without the samples."""
-    paths = [path for path, file in tree.under(top).items() if path.rpartition("/")[2].lower() in markers and file.is_regular]
+    paths = [
+        path for path, file in tree.under(top).items() if path.rpartition("/")[2].lower() in markers and file.is_regular
+    ]
     folders = {path.rpartition("/")[0] for path in paths}
     wanted = {folder for folder in folders if not _is_sample(folder, top, folders)}
     tree.preload(path for path in paths if path.rpartition("/")[0] in wanted)
@@ -89,10 +91,12 @@ def find(tree: Tree, top: str, default_name: str) -> list[Found]:
             found = Found(folder, slug(folder.rpartition("/")[2] or default_name), error=error)
         if found:
             by_name[found.name].append(found)
-    everything = []
+    everything: list[Found] = []
     for group in by_name.values():
         distinct = _without_copies(tree, group) if len(group) > 1 else group
-        everything += _renamed(distinct, set(by_name) | {one.name for one in everything}) if len(distinct) > 1 else distinct
+        everything += (
+            _renamed(distinct, set(by_name) | {one.name for one in everything}) if len(distinct) > 1 else distinct
+        )
     return sorted(everything, key=lambda found: found.name)
 
 
@@ -108,7 +112,9 @@ def _is_sample(folder: str, top: str, capabilities: set[str]) -> bool:
 
 def _without_copies(tree: Tree, group: list[Found]) -> list[Found]:
     """Repositories ship one skill in the folders of many hosts, sometimes adapted to each."""
-    ranked = sorted(group, key=lambda found: (bool(_HOST_FOLDER.search(found.folder)), found.folder.count("/"), found.folder))
+    ranked = sorted(
+        group, key=lambda found: (bool(_HOST_FOLDER.search(found.folder)), found.folder.count("/"), found.folder)
+    )
     distinct: dict[str, Found] = {}
     for found in ranked:
         if not (distinct and _HOST_FOLDER.search(found.folder)):
@@ -118,9 +124,13 @@ def _without_copies(tree: Tree, group: list[Found]) -> list[Found]:
 
 def _renamed(group: list[Found], taken: set[str]) -> list[Found]:
     """Prefix each with the nearest folder that tells them apart, so that the names depend on paths alone."""
-    steps = [[step for step in found.folder.split("/")[::-1] if slug(step) not in (found.name, "skills")] for found in group]
+    steps = [
+        [step for step in found.folder.split("/")[::-1] if slug(step) not in (found.name, "skills")] for found in group
+    ]
     for depth in range(max(map(len, steps))):
-        names = [slug(f"{''.join(own[depth : depth + 1])}-{found.name}") for own, found in zip(steps, group, strict=True)]
+        names = [
+            slug(f"{''.join(own[depth : depth + 1])}-{found.name}") for own, found in zip(steps, group, strict=True)
+        ]
         if all(a != b for a, b in pairwise(sorted(names))) and not (set(names) - {group[0].name}) & taken:
             break
     else:

@@ -86,7 +86,17 @@ def render_document(fields: dict[str, Any], body: str) -> bytes:
 
 
 def _scalar(text: str) -> str:
-    plain = re.fullmatch(r"[a-z][\w-]*", text) and text not in ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
+    plain = re.fullmatch(r"[a-z][\w-]*", text) and text not in (
+        "true",
+        "false",
+        "null",
+        "yes",
+        "no",
+        "on",
+        "off",
+        "y",
+        "n",
+    )
     return text if plain else _json(text)
 
 

@@ -78,7 +78,10 @@ def assemble(profiles: dict[str, tuple[LockedProfile, list[Pin]]], catalogs: dic
 
     return Lock(
         catalogs=dict(sorted(catalogs.items())),
-        profiles={name: replace(rest, members=tuple(sorted(map(key_of, pins)))) for name, (rest, pins) in sorted(profiles.items())},
+        profiles={
+            name: replace(rest, members=tuple(sorted(map(key_of, pins))))
+            for name, (rest, pins) in sorted(profiles.items())
+        },
         capabilities={key_of(pin): pin for pins in distinct.values() for pin in pins},
     )
 
@@ -92,7 +95,9 @@ def conceal(lock: Lock, manifest: Manifest, base: str) -> Lock:
             return path
         if not anchors:
             return os.path.relpath(path, base)
-        name = min(anchors, key=lambda name: (os.path.relpath(path, anchors[name]).count("/"), path != anchors[name], name))
+        name = min(
+            anchors, key=lambda name: (os.path.relpath(path, anchors[name]).count("/"), path != anchors[name], name)
+        )
         return name if path == anchors[name] else f"{name}/{os.path.relpath(path, anchors[name])}"
 
     return _with_paths(lock, concealed)

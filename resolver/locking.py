@@ -1,4 +1,4 @@
-"""From a manifest and the last lock to the next lock. Only what the manifest changed, or what is to be updated, moves."""
+"""From a manifest and the last lock to the next lock. Only what the manifest changed, or an update names, moves."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -70,7 +70,9 @@ class Locker:
             for name, request in requests.items()
             if request.location
         }
-        moving = [(profile, name) for (profile, name), pin in kept.items() if not pin or self.update.covers(profile, name)]
+        moving = [
+            (profile, name) for (profile, name), pin in kept.items() if not pin or self.update.covers(profile, name)
+        ]
         if self.frozen and moving:
             raise stale([f"`{name}` of profile {profile} is not locked as it is written" for profile, name in moving])
         self.pinner.fetcher.prefetch((wanted[profile][name], None) for profile, name in moving)
@@ -102,7 +104,9 @@ class Locker:
             return kept
         return self.seal(self.pinner.look(name, request), kept)
 
-    def _complete(self, profile: str, requests: dict[str, Request], direct: dict[str, Pin]) -> tuple[LockedProfile, list[Pin]]:
+    def _complete(
+        self, profile: str, requests: dict[str, Request], direct: dict[str, Pin]
+    ) -> tuple[LockedProfile, list[Pin]]:
         """Add what catalogs and dependencies bring. Most profiles have neither, and skip the solver."""
         related = any(pin.dependencies or pin.requires or pin.recommends or pin.conflicts for pin in direct.values())
         ranged = any(request.version or not request.location for request in requests.values())
@@ -121,11 +125,21 @@ class Locker:
 
 
 def lock_differences(old: Lock, new: Lock) -> list[str]:
-    causes = [f"catalog `{name}` differs" for name in sorted({*old.catalogs, *new.catalogs}) if old.catalogs.get(name) != new.catalogs.get(name)]
+    causes = [
+        f"catalog `{name}` differs"
+        for name in sorted({*old.catalogs, *new.catalogs})
+        if old.catalogs.get(name) != new.catalogs.get(name)
+    ]
     for profile in sorted({*old.profiles, *new.profiles}):
         before, after = old.pins(profile), new.pins(profile)
-        causes += [f"`{name}` is locked for profile {profile}, but no longer wanted" for name in before if name not in after]
-        causes += [f"`{name}` of profile {profile} is not locked as it is written" for name in after if before.get(name) != after[name]]
+        causes += [
+            f"`{name}` is locked for profile {profile}, but no longer wanted" for name in before if name not in after
+        ]
+        causes += [
+            f"`{name}` of profile {profile} is not locked as it is written"
+            for name in after
+            if before.get(name) != after[name]
+        ]
         if (profile in old.profiles) != (profile in new.profiles) and (before or after or profile in old.profiles):
             causes.append(f"profile {profile} is in only one of the two files")
     return causes

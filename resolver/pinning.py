@@ -109,7 +109,9 @@ class Pinner:
 
     def _warn_of_gaps(self, pin: Pin, files: Files) -> None:
         submodules = [path for path, file in files.items() if file.kind == SUBMODULE]
-        pointers = [path for path, file in files.items() if 100 < file.size < 200 and file.read().startswith(_LFS_POINTER)]
+        pointers = [
+            path for path, file in files.items() if 100 < file.size < 200 and file.read().startswith(_LFS_POINTER)
+        ]
         if submodules:
             self.events.warn(f"`{pin.name}` lacks its git submodules, which are not fetched: {', '.join(submodules)}")
         if pointers:
@@ -126,4 +128,6 @@ class Pinner:
         else:
             above, _, last = opened.folder.rpartition("/")
             cause, hint = "does not exist", suggest(last, opened.tree.children(above))
-        return BadInput(f"`{name}`: {source.origin} {cause}", hint=hint or f"correct its `path`, or run `capstore remove {name}`")
+        return BadInput(
+            f"`{name}`: {source.origin} {cause}", hint=hint or f"correct its `path`, or run `capstore remove {name}`"
+        )

@@ -37,7 +37,12 @@ def locate(fetcher: Fetcher, typed: str) -> Spelling:
         request = replace(request, git=fetcher.borrow_credentials(request.git))
     elif request.archive:
         remote = "://" in request.archive
-        request = replace(request, archive=(fetcher.borrow_credentials if remote else lambda path: _from_project(fetcher, path))(request.archive))
+        request = replace(
+            request,
+            archive=(fetcher.borrow_credentials if remote else lambda path: _from_project(fetcher, path))(
+                request.archive
+            ),
+        )
     elif request.path:
         request = replace(request, path=_from_project(fetcher, request.path))
     check_source(request, "the source")
@@ -64,7 +69,9 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
             raise BadInput(f"there is no capability `{name}` in that source", hint=suggest(name, offered))
     if choice.name:
         if len(entries) != 1 or spellings[0].name:
-            raise BadInput("--as renames one capability from a source", hint="choose one with --only; a catalog's names are fixed")
+            raise BadInput(
+                "--as renames one capability from a source", hint="choose one with --only; a catalog's names are fixed"
+            )
         entries = [(check_name(choice.name, "--as"), entries[0][1])]
     chosen: dict[str, Request] = {}
     for name, request in entries:
@@ -82,7 +89,9 @@ def name_clash(name: str, first: Request, second: Request) -> Conflict:
     )
 
 
-def _from_tree(pinner: Pinner, spelling: Spelling, choice: Choice, offered: list[str], matched: set[str]) -> list[tuple[str, Request]]:
+def _from_tree(
+    pinner: Pinner, spelling: Spelling, choice: Choice, offered: list[str], matched: set[str]
+) -> list[tuple[str, Request]]:
     fetcher, request = pinner.fetcher, spelling.request
     only = list(choice.only)
     if word := spelling.skill_or_ref:
@@ -129,7 +138,7 @@ def _candidates(everything: list[Found], kind: Kind | None, request: Request, op
         raise BadInput(f"{request.location} has no folder {request.path}", hint=suggest(request.path, known))
     raise BadInput(
         f"there is no {kind or 'capability'} in {request.origin}",
-        hint="a capability is a folder with a SKILL.md or capability.yaml; one under tests or fixtures has to be named by path",
+        hint="a capability is a folder with a SKILL.md or capability.yaml; name one under tests by its path",
     )
 
 
@@ -141,7 +150,10 @@ def _named(everything: list[Found], name: str, top: str) -> list[Found]:
         [found for found in everything if slug(name) in (found.own_name, slug(found.folder.rpartition("/")[2]))],
     ):
         if len(matches) > 1:
-            raise BadInput(f"several capabilities are called `{name}`", hint="choose from: " + ", ".join(found.name for found in matches))
+            raise BadInput(
+                f"several capabilities are called `{name}`",
+                hint="choose from: " + ", ".join(found.name for found in matches),
+            )
         if matches:
             return matches
     return []
@@ -155,7 +167,9 @@ def _ask(pinner: Pinner, candidates: list[Found], request: Request) -> list[Foun
     width = max(len(name) for name, _ in options)
     raise BadInput(
         f"{request.origin} holds {count(len(options), 'capability', 'capabilities')}, and none was chosen",
-        details=[f"{name:{width}}  {' '.join(about.split())[:70]}" for name, about in options] if indexes is None else (),
+        details=[f"{name:{width}}  {' '.join(about.split())[:70]}" for name, about in options]
+        if indexes is None
+        else (),
         hint="choose with --only NAME, or take them all with --all",
         code="choice-needed",
     )
@@ -199,10 +213,17 @@ def _skill_or_ref(fetcher: Fetcher, request: Request, word: str, only: list[str]
     is_skill = bool(_named(everything, word, opened.folder))
     refs = {} if request.ref else fetcher.mirror(request.location).refs()
     if is_skill and word in refs:
-        raise BadInput(f"`{word}` is both a skill and a ref of {request.location}", hint=f"write `--only {word}` or `#{word}`")
+        raise BadInput(
+            f"`{word}` is both a skill and a ref of {request.location}", hint=f"write `--only {word}` or `#{word}`"
+        )
     if is_skill:
         return request, [*only, word]
-    if not request.ref and (word in refs or set(word) <= set("0123456789abcdef") or word.lstrip("v")[:1] in "^~<>=*0123456789"):
+    if not request.ref and (
+        word in refs or set(word) <= set("0123456789abcdef") or word.lstrip("v")[:1] in "^~<>=*0123456789"
+    ):
         check_source(request := replace(request, ref=word), "the source")
         return request, only
-    raise BadInput(f"{request.location} has no skill or ref `{word}`", hint=suggest(word, [*refs, *(found.name for found in everything)]))
+    raise BadInput(
+        f"{request.location} has no skill or ref `{word}`",
+        hint=suggest(word, [*refs, *(found.name for found in everything)]),
+    )

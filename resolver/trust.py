@@ -6,7 +6,7 @@ An approval is one sentence, kept under its digest. It names no version, so an u
 import os
 from collections.abc import Collection
 
-from capstore.schemas.errors import Denied, check_version
+from capstore.schemas.errors import BadInput, Denied, check_version
 from capstore.store import disk
 from capstore.store.objects import Store
 
@@ -42,7 +42,11 @@ class Trust:
         return found
 
     def missing(self, needed: Approvals) -> Approvals:
-        return {key: text for key, text in needed.items() if key not in self._accepted and not os.path.exists(f"{self._folder}/{key}")}
+        return {
+            key: text
+            for key, text in needed.items()
+            if key not in self._accepted and not os.path.exists(f"{self._folder}/{key}")
+        }
 
     def grant(self, approvals: Approvals) -> None:
         for key, sentence in self.missing(approvals).items():
@@ -52,9 +56,16 @@ class Trust:
                 disk.write_json(f"{self._folder}/{key}", {"version": VERSION, "approval": sentence})
                 self._events.note(f"approved: {sentence}")
 
-    def revoke(self, keys: Collection[str]) -> None:
-        for key in () if self._dry_run else keys:
+    def revoke(self, prefixes: Collection[str]) -> Approvals:
+        """Revoke the approvals whose ids start so, or all of them for no prefix."""
+        granted = self.granted()
+        for prefix in prefixes:
+            if sum(key.startswith(prefix) for key in granted) != 1:
+                raise BadInput(f"`{prefix}` is not the id of one approval", hint="`capstore trust` lists them")
+        revoked = {key: text for key, text in granted.items() if not prefixes or key.startswith(tuple(prefixes))}
+        for key in () if self._dry_run else revoked:
             disk.remove(f"{self._folder}/{key}")
+        return revoked
 
     def require(self, needed: Approvals) -> None:
         missing = self.missing(needed)

@@ -8,7 +8,13 @@ from functools import cache
 from jsonschema import Draft202012Validator, ValidationError
 
 Place = tuple[str | int, ...]
-_TYPES = {"object": "a map", "array": "a list", "string": "text", "boolean": "true or false", "integer": "a whole number"}
+_TYPES = {
+    "object": "a map",
+    "array": "a list",
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+}
 
 
 def check_against(schema: str, data: object) -> list[tuple[Place, str]]:

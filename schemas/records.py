@@ -31,7 +31,9 @@ def to_data(value: Any) -> Any:
         return value
     if isinstance(value, Record):
         held = vars(value)
-        return {key: to_data(held[name]) for name, key, default in _fields(cast(Any, type(value))) if held[name] != default}
+        return {
+            key: to_data(held[name]) for name, key, default in _fields(cast(Any, type(value))) if held[name] != default
+        }
     if isinstance(value, dict):
         return {key: to_data(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -59,7 +59,9 @@ def _check_expansion(text: str, where: str) -> None:
     open_nodes: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.AliasEvent):
-            total += sizes.get(event.anchor, MANIFEST_LIMIT if any(event.anchor == name for name, _ in open_nodes) else 0)
+            total += sizes.get(
+                event.anchor, MANIFEST_LIMIT if any(event.anchor == name for name, _ in open_nodes) else 0
+            )
         elif isinstance(event, yaml.ScalarEvent):
             sizes[event.anchor] = len(event.value) + 1
             total += len(event.value) + 1

@@ -5,7 +5,14 @@ import re
 import sys
 from functools import cache
 
-_ALIASES = {"darwin": "macos", "osx": "macos", "amd64": "x86_64", "x64": "x86_64", "aarch64": "arm64", "win32": "windows"}
+_ALIASES = {
+    "darwin": "macos",
+    "osx": "macos",
+    "amd64": "x86_64",
+    "x64": "x86_64",
+    "aarch64": "arm64",
+    "win32": "windows",
+}
 # The runtimes whose versions capstore will ask for. Any other is only looked for on PATH: a manifest must not be
 # able to choose a program for us to start.
 RUNTIMES = {

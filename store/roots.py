@@ -106,6 +106,12 @@ def all_roots(store: Store) -> list[Roots]:
     return [Roots(f"{store.roots}/{name}") for name in sorted(disk.names_in(store.roots)) if not name.startswith(".")]
 
 
+def rooted_objects(store: Store) -> set[str]:
+    return {
+        address for roots in all_roots(store) for number in roots.numbers() for address in roots.read(number)["objects"]
+    }
+
+
 def _folder(store: Store, token: str, path: str) -> str:
     return f"{store.roots}/{token}{_suffix(path)}"
 

@@ -11,6 +11,7 @@ from capstore.store.batch import Batch
 from capstore.store.listing import Listing, decode, differences, digest, encode, listing_of
 from capstore.store.notes import read_notes, write_note
 from capstore.store.objects import Store
+from capstore.store.roots import rooted_objects
 from capstore.store.tree import LINK, File, link, walk
 
 
@@ -29,6 +30,13 @@ def stored_listing(store: Store, address: str) -> Listing | None:
     except FileNotFoundError:
         return None
     return decode(data) if digest(data) == address else None
+
+
+def verify_store(store: Store) -> tuple[int, list[Damage]]:
+    """Hash every object, and miss every rooted one that is gone. Returns how many were checked too."""
+    with store.using():
+        addresses = {*store.addresses(), *rooted_objects(store)}
+        return len(addresses), verify(store, addresses)
 
 
 def verify(store: Store, addresses: Iterable[str]) -> list[Damage]:

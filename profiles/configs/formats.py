@@ -91,7 +91,9 @@ def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], w
 
 
 def unreadable(where: str, cause: str) -> BadInput:
-    return BadInput(f"{where} cannot be edited: {cause}", hint="correct the file; capstore has left it as it is", code="bad-config")
+    return BadInput(
+        f"{where} cannot be edited: {cause}", hint="correct the file; capstore has left it as it is", code="bad-config"
+    )
 
 
 def _format(name: str) -> Format:

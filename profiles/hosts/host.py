@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Scope(NamedTuple):
     """Where a host looks, in a project or for a user.
 
-    A project's paths are relative. A user's start with `~`, or with `${VARIABLE:-default}` where the host has an override.
+    A project's paths are relative. A user's start with `~`, or with `${VARIABLE:-default}` for a host's override.
     """
 
     skills: tuple[str, ...]

@@ -33,7 +33,9 @@ def expand(place: str) -> str:
 
 
 def is_on_machine(host: Host) -> bool:
-    return bool(find_program(host.program)) or any(os.path.exists(expand(sign)) for sign in host.signs if sign[0] in "~$")
+    return bool(find_program(host.program)) or any(
+        os.path.exists(expand(sign)) for sign in host.signs if sign[0] in "~$"
+    )
 
 
 def detect(root: str) -> list[str]:

@@ -53,6 +53,10 @@ def parse_source(typed: str) -> Spelling:
     )
 
 
+def is_archive(name: str) -> bool:
+    return _ARCHIVE.search(name) is not None
+
+
 def default_name(location: str) -> str:
     """What a capability that fills its whole source is called, if it has no name of its own."""
     last = re.split("[/:]", location.partition("?")[0].rstrip("/").removesuffix(".git").rstrip("/"))[-1]

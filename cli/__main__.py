@@ -1,0 +1,5 @@
+"""`python -m capstore.cli`."""
+
+from capstore.cli.main import main
+
+main()

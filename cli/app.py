@@ -1,0 +1,93 @@
+"""The table of commands, which load only when they are run, and the one place where failures become output."""
+
+import errno
+from importlib import import_module
+from typing import cast
+
+import click
+
+from capstore.cli.invocation import Invocation, common_options
+from capstore.cli.terminal import Terminal
+from capstore.schemas.errors import BadInput, CapstoreError, describe
+from capstore.schemas.names import suggest
+
+# Area -> command -> its module. What a module imports at its top is what its commands cost.
+AREAS = {
+    "Project": {
+        "init": "editing",
+        "add": "editing",
+        "remove": "editing",
+        "update": "editing",
+        "lock": "editing",
+        "sync": "switching",
+        "list": "viewing",
+        "info": "checking",
+        "status": "checking",
+        "trust": "trusting",
+    },
+    "Profiles": {"switch": "switching", "rollback": "switching", "profiles": "viewing", "generations": "viewing"},
+    "Store": {"verify": "storing", "repair": "storing", "gc": "storing", "store": "storing"},
+    "Machine": {"recover": "checking"},
+}
+_MODULES = {name: module for area in AREAS.values() for name, module in area.items()}
+_ELSEWHERE = {"install": "add", "uninstall": "remove", "rm": "remove", "ls": "list", "upgrade": "update"}
+_REMEDIES = {
+    errno.ENOSPC: "free some space, for example with `capstore gc`, and run the command again",
+    errno.EROFS: "make that place writable, or set CAPSTORE_HOME to one that is",
+    errno.EACCES: "check who owns that path, and its permissions",
+}
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            hint = suggest(_ELSEWHERE.get(cmd_name, cmd_name), _MODULES)
+            raise BadInput(f"there is no command `{cmd_name}`", hint=hint, code="usage")
+        module = import_module(f"capstore.cli.commands.{_MODULES[cmd_name]}")
+        return cast(click.Command, getattr(module, cmd_name.replace("-", "_") + "_command"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for area, names in AREAS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(area):
+                formatter.write_dl([(f"{n:12}", c.get_short_help_str(200)) for n, c in commands.items() if c])
+
+
+@click.group(
+    "capstore", cls=Commands, params=common_options(), context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="capstore", message="%(prog)s %(version)s")
+def capstore() -> None:
+    """Install, pin, switch and roll back the skills, MCP servers and tools of coding agents.
+
+    Start with `capstore add owner/repo`. Each command has its own --help, with an example.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    terminal = Terminal()
+    # Known before parsing, so that a usage error is a JSON document too.
+    terminal.json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+    call = Invocation(terminal, arguments)
+    try:
+        return capstore.main(arguments or ["--help"], "capstore", standalone_mode=False, obj=call) or 0
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        hint = f"see `{context.command_path if context else 'capstore'} --help`"
+        return terminal.fail(BadInput(error.format_message(), hint=hint, code="usage"))
+    except CapstoreError as error:
+        return terminal.fail(error)
+    except (click.Abort, KeyboardInterrupt):
+        terminal.fail(CapstoreError("stopped", hint="`capstore status` says where things stand", code="interrupted"))
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _PIPE_CLOSED
+    except OSError as error:
+        hint = _REMEDIES.get(error.errno or 0, "remove the cause, and run the command again")
+        return terminal.fail(CapstoreError(describe(error), hint=hint, code="system"))

@@ -1,0 +1,32 @@
+"""The commands that move between generations. They are quick, so they import no resolver."""
+
+import click
+
+from capstore.cli.invocation import CHANGES, Invocation, command, profile_option
+from capstore.cli.reports import show_outcome
+from capstore.profiles import switching
+
+
+@command("sync", *CHANGES, example="capstore sync --frozen")
+@click.option("--frozen", is_flag=True, help="Never write the lock; exit 1 if it does not match the manifest.")
+@profile_option("Activate this profile, and fetch only what it needs.")
+def sync_command(call: Invocation, frozen: bool, profile: str | None) -> None:
+    """Make this checkout what the manifest and lock say."""
+    outcome = switching.sync(call.project(), call.options, profile, frozen=frozen)
+    show_outcome(call, outcome, unchanged=f"Nothing to do: generation {outcome.generation} matches the lock.")
+
+
+@command("switch", *CHANGES, example="capstore switch review")
+@click.argument("profile")
+def switch_command(call: Invocation, profile: str) -> None:
+    """Activate another profile."""
+    outcome = switching.switch(call.project(), call.options, profile)
+    show_outcome(call, outcome, unchanged=f"Profile {profile} is already active.")
+
+
+@command("rollback", *CHANGES, example="capstore rollback\ncapstore rollback --to 3")
+@click.option("--to", type=click.IntRange(min=0), metavar="N", help="Go to this generation, not to the parent.")
+def rollback_command(call: Invocation, to: int | None) -> None:
+    """Undo the last change, offline."""
+    outcome = switching.rollback(call.project(), call.options, to)
+    show_outcome(call, outcome, unchanged=f"Generation {outcome.generation} is already active.")

@@ -1,0 +1,105 @@
+"""What all commands share: their flags, and the store, project and options that those select."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import click
+
+from capstore.cli.terminal import Terminal
+from capstore.profiles.project import Options, Project, find_project
+from capstore.schemas.errors import BadInput
+from capstore.store.objects import Store
+
+_FLAGS = {
+    "json": (["--json"], "Print one JSON document, also for an error."),
+    "offline": (["--offline"], "Fail rather than fetch."),
+    "quiet": (["-q", "--quiet"], "Print only data, warnings and errors."),
+    "verbose": (["-v", "--verbose"], "Print each step."),
+    "user": (["-g", "--global"], "Work on your own set, which hosts see in every folder."),
+    "dry_run": (["-n", "--dry-run"], "Print the plan, and change nothing."),
+    "backup": (["--backup"], "Move files of yours that are in the way to a backup, which rollback restores."),
+    "trust": (["--trust"], "Approve all that the project wants to run or read."),
+}
+READS = ("user",)
+CHANGES = ("user", "dry_run", "backup", "trust")
+
+
+class Invocation:
+    def __init__(self, terminal: Terminal, arguments: list[str]) -> None:
+        self.terminal = terminal
+        self.arguments = arguments
+        self.flags: set[str] = set()
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(events=self.terminal)
+
+    def project(self, *, create: bool = False) -> Project:
+        return find_project(self.store, user="user" in self.flags, create=create)
+
+    def project_if_any(self) -> Project | None:
+        try:
+            return self.project()
+        except BadInput as error:
+            if error.code != "no-project":
+                raise
+            return None
+
+    @property
+    def dry_run(self) -> bool:
+        return "dry_run" in self.flags
+
+    @property
+    def options(self) -> Options:
+        flags = self.flags
+        return Options(
+            command=self._command_line(),
+            dry_run=self.dry_run,
+            offline="offline" in flags,
+            backup="backup" in flags,
+            trust="trust" in flags,
+        )
+
+    def _command_line(self) -> str:
+        """For the history, less whatever could be a secret: URLs' logins and queries, values, a server's arguments."""
+        words = self.arguments[: self.arguments.index("--")] if "--" in self.arguments else self.arguments
+        noise = {name for flag in ("json", "quiet", "verbose") for name in _FLAGS[flag][0]}
+        shown = [re.sub(r"(?<=://)[^/]*@|\?[^#]*|(?<=[A-Z\d_])=.*", "", word) for word in words if word not in noise]
+        return os.fsencode(" ".join(shown)).decode(errors="replace")
+
+
+def common_options(*extra: str) -> list[click.Parameter]:
+    def option(flag: str) -> click.Option:
+        def record(context: click.Context, _: click.Parameter, given: bool) -> None:
+            if given and context.obj:
+                context.obj.flags.add(flag)
+                if flag in ("quiet", "verbose"):
+                    setattr(context.obj.terminal, flag, True)
+
+        names, about = _FLAGS[flag]
+        return click.Option([*names, flag], is_flag=True, expose_value=False, callback=record, help=about)
+
+    return [option(flag) for flag in (*extra, "json", "offline", "quiet", "verbose")]
+
+
+def command(
+    name: str, *flags: str, example: str, group: click.Group | None = None, **settings: Any
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """A command that is called with the invocation first, and may return its exit status."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        lines = "\n".join(f"  {line}" for line in example.splitlines())
+        made: click.Command = click.command(name, epilog=f"\b\nExample:\n{lines}", **settings)(click.pass_obj(function))
+        made.params += common_options(*flags)
+        if group:
+            group.add_command(made)
+        return made
+
+    return decorate
+
+
+def profile_option(about: str) -> Callable[[Callable[..., int | None]], Callable[..., int | None]]:
+    return click.option("-p", "--profile", metavar="PROFILE", help=about)

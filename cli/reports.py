@@ -1,0 +1,61 @@
+"""How results are worded for people."""
+
+from typing import TYPE_CHECKING
+
+from capstore.cli.invocation import Invocation
+from capstore.schemas.state import Change
+
+if TYPE_CHECKING:
+    from capstore.profiles.activation import Outcome
+
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+
+
+def size(number: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if number < 1000 or unit == "GB":
+            break
+        number /= 1000
+    return f"{number:.0f} B" if unit == "B" else f"{number:.1f} {unit}"
+
+
+def changes_in_brief(changes: list[Change]) -> str:
+    words = [_SIGNS[change["action"]][0] + change["name"] for change in changes]
+    return " ".join(words[:6]) + (f" and {len(words) - 6} more" if len(words) > 6 else "")
+
+
+def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, changed: str = "") -> None:
+    terminal = call.terminal
+    if terminal.document(outcome.as_json() | {"dry_run": call.dry_run}) or (terminal.quiet and not call.dry_run):
+        return
+    rows = [
+        [
+            f"{_SIGNS[change['action']][0]} {change['name']}",
+            " -> ".join(label for label in (change["old"], change["new"]) if label),
+            "" if change["profile"] == outcome.profile else f"in profile {change['profile']}",
+            change["note"],
+        ]
+        for change in outcome.changes
+    ]
+    terminal.table(rows, colours=[_SIGNS[change["action"]][1] for change in outcome.changes])
+    if not outcome.changed:
+        terminal.out(unchanged)
+    elif call.dry_run:
+        steps = [(str(step["id"]), step["rollback_class"], step["summary"]) for step in outcome.plan]
+        terminal.table(steps, heading=("STEP", "ROLLBACK", "OPERATION"))
+        terminal.out("This is the plan. Nothing was changed.")
+    else:
+        terminal.out(changed or _activated(call, outcome))
+    if outcome.held and not call.dry_run:
+        terminal.note(
+            "the manifest and lock were left alone, so the project is held behind its lock until `capstore sync`"
+        )
+
+
+def _activated(call: Invocation, outcome: "Outcome") -> str:
+    profile = "" if outcome.profile == "default" else f", profile {outcome.profile},"
+    hosts = f" ({', '.join(outcome.hosts)})" if outcome.hosts else ""
+    text = f"Generation {outcome.generation}{profile} is active{hosts}."
+    if any(step["kind"] == "generation" for step in outcome.plan):
+        text += f" Undo with `capstore rollback{' --global' * ('user' in call.flags)}`."
+    return text

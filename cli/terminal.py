@@ -1,0 +1,125 @@
+"""Printing and asking. Data goes to stdout, and all else to stderr. Text from outside never acts on the terminal."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+from capstore.schemas.errors import CapstoreError
+from capstore.schemas.events import Events
+
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2}
+_GAP = "  "
+
+
+def harmless(text: str) -> str:
+    """Control characters, direction marks and undecodable bytes, spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
+class Terminal(Events):
+    def __init__(self) -> None:
+        self.json = False
+        self.quiet = False
+        self.verbose = False
+        self._warned: set[str] = set()
+
+    @property
+    def is_interactive(self) -> bool:
+        return not self.json and os.isatty(0) and os.isatty(2)
+
+    def document(self, data: object) -> bool:
+        """Print the result as JSON if that was asked for. Returns whether it was."""
+        if self.json:
+            sys.stdout.write(json.dumps(data) + "\n")
+        return self.json
+
+    def out(self, text: str, colour: str = "") -> None:
+        _write(sys.stdout, _painted(harmless(text), colour, sys.stdout) + "\n")
+
+    def say(self, text: str, colour: str = "") -> None:
+        """A report of what was done, which -q leaves out."""
+        if not self.quiet:
+            self.out(text, colour)
+
+    def table(self, rows: Iterable[Sequence[str]], heading: Sequence[str] = (), colours: Sequence[str] = ()) -> None:
+        """Aligned columns. A terminal cuts the lines that it has no room for; a pipe gets them whole."""
+        body = [[harmless(" ".join(cell.split())) for cell in row] for row in rows]
+        if heading:
+            body, colours = [list(heading), *body], ["bold", *colours]
+        widths = [max(map(len, column)) for column in zip(*body, strict=True)]
+        room = (os.get_terminal_size(1).columns if os.isatty(1) else 0) or sys.maxsize
+        lines = []
+        for index, row in enumerate(body):
+            line = _GAP.join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip()
+            line = line if len(line) <= room else line[: room - 1] + "…"
+            lines.append(_painted(line, colours[index] if index < len(colours) else "", sys.stdout) + "\n")
+        _write(sys.stdout, "".join(lines))
+
+    def fail(self, error: CapstoreError) -> int:
+        facts = {"code": error.code, "message": error.message, "details": error.details, "hint": error.hint}
+        if not self.document({"error": facts | {"exit_code": error.exit_code}}):
+            self._aside(f"error[{error.code}]: ", str(error), "red")
+            self.hint(error.hint)
+        return error.exit_code
+
+    def hint(self, message: str) -> None:
+        if message:
+            self._aside("hint: ", message, "cyan")
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._aside("warning: ", message, "yellow")
+
+    def note(self, message: str) -> None:
+        if not self.quiet:
+            self._aside("note: ", message, "dim")
+
+    def detail(self, message: str) -> None:
+        if self.verbose:
+            self._aside("", message, "")
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        if not total or self.quiet or not os.isatty(2):
+            yield lambda: None
+            return
+        from capstore.cli.progress import bar  # noqa: PLC0415 - pipes and quick commands draw nothing
+
+        with bar(label, total) as advance:
+            yield advance
+
+    def choose(self, options: Sequence[tuple[str, str]]) -> list[int] | None:
+        if not self.is_interactive:
+            return None
+        from capstore.cli.picker import pick  # noqa: PLC0415 - only for a person at a terminal
+
+        return pick([(harmless(name), harmless(" ".join(about.split()))) for name, about in options])
+
+    def approve(self, requests: Sequence[str]) -> bool:
+        if not self.is_interactive:
+            return False
+        listed = "".join(f"  {harmless(' '.join(request.splitlines()))}\n" for request in requests)
+        _write(sys.stderr, f"This project wants to:\n{listed}Allow all of that? [y/N] ")
+        sys.stderr.flush()
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    @staticmethod
+    def _aside(label: str, message: str, colour: str) -> None:
+        sys.stdout.flush()
+        _write(sys.stderr, _painted(label, colour, sys.stderr) + harmless(message) + "\n")
+
+
+def _painted(text: str, colour: str, stream: TextIO) -> str:
+    if colour and stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
+    return text
+
+
+def _write(stream: TextIO, text: str) -> None:
+    stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))

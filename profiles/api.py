@@ -1,0 +1,77 @@
+"""The public Python API: the names in `__all__`. Everything else in the package may change without notice."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from capstore.profiles import changes, inventory, switching
+from capstore.profiles.activation import Outcome
+from capstore.profiles.inventory import Capability
+from capstore.profiles.project import Options, Project, find_project
+from capstore.resolver.selection import Choice
+from capstore.schemas.errors import CapstoreError
+from capstore.store.objects import Store
+
+__all__ = ["Capability", "CapstoreError", "Checkout", "Result"]
+
+
+@dataclass(frozen=True)
+class Result:
+    changed: bool
+    generation: int
+    profile: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    updated: tuple[str, ...]
+
+
+class Checkout:
+    """The project around a folder. Its methods do what the commands do, and never print or prompt."""
+
+    def __init__(self, folder: str | os.PathLike[str] = ".", *, offline: bool = False, trust: bool = False) -> None:
+        self._folder = os.path.abspath(folder)
+        self._offline = offline
+        self._trust = trust
+
+    def add(
+        self,
+        *sources: str,
+        all: bool = False,
+        only: Sequence[str] = (),
+        profile: str | None = None,
+        hosts: Sequence[str] = (),
+    ) -> Result:
+        project, choice = self._project(create=True), Choice(all=all, only=only)
+        return _result(changes.add(project, self._options("add"), sources, choice, profile, hosts))
+
+    def remove(self, *names: str, profile: str | None = None) -> Result:
+        return _result(changes.remove(self._project(), self._options("remove"), names, profile))
+
+    def update(self, *names: str, profile: str | None = None) -> Result:
+        return _result(changes.update(self._project(), self._options("update"), names, profile))
+
+    def sync(self, *, frozen: bool = False, profile: str | None = None) -> Result:
+        return _result(switching.sync(self._project(), self._options("sync"), profile, frozen=frozen))
+
+    def switch(self, profile: str) -> Result:
+        return _result(switching.switch(self._project(), self._options(f"switch {profile}"), profile))
+
+    def rollback(self, *, to: int | None = None) -> Result:
+        return _result(switching.rollback(self._project(), self._options("rollback"), to))
+
+    def installed(self, *, profile: str | None = None) -> list[Capability]:
+        return inventory.installed(self._project(), profile)
+
+    def _project(self, *, create: bool = False) -> Project:
+        return find_project(Store(), self._folder, create=create)
+
+    def _options(self, command: str) -> Options:
+        return Options(command=command, offline=self._offline, trust=self._trust)
+
+
+def _result(outcome: Outcome) -> Result:
+    names = [
+        tuple(change["name"] for change in outcome.changes if change["action"] == action)
+        for action in ("added", "removed", "changed")
+    ]
+    return Result(outcome.changed, outcome.generation, outcome.profile, *names)

@@ -1,0 +1,32 @@
+"""All that is known about one capability."""
+
+from typing import Any
+
+from capstore.profiles import history, inventory
+from capstore.profiles.layout import lay_out
+from capstore.profiles.project import Project
+from capstore.store.notes import read_notes
+from capstore.store.verify import stored_listing
+
+
+def details_of(project: Project, name: str, profile: str | None = None) -> dict[str, Any]:
+    found_in, member = inventory.find_member(project, name, profile)
+    generation = history.current_generation(project)
+    lock = history.parsed_files(project.store, generation).get("lock", {})
+    holders = {
+        each: lock["capabilities"][key]
+        for each, locked in lock.get("profiles", {}).items()
+        for key in locked.get("members", ())
+        if lock["capabilities"][key]["name"] == name
+    }
+    capability = inventory.capability_of(project, member)._asdict()
+    pin = {"folder" if key == "path" else key: value for key, value in holders.get(found_in, {}).items()}
+    facts = capability | {key: value for key, value in pin.items() if key not in capability}
+    facts["profiles"] = list(holders)
+    if member["hash"]:
+        listing = stored_listing(project.store, member["hash"]) or {}
+        facts |= {"files": len(listing), "bytes": sum(line.size for line in listing.values())}
+        facts["verified"] = read_notes(project.store.path(member["hash"])).get("verified")
+    layout = lay_out(project, [member] if found_in == generation["profile"] else [], generation["wiring"])
+    links = [f"{folder}/{entry}" for folder, entries in layout.links.items() for entry in entries]
+    return facts | {"places": [*links, *layout.copies]}
