@@ -1,0 +1,1 @@
+"""Benchmarks: whole processes, from the installed wheel, beside their peers. Run `make bench`."""
