@@ -42,7 +42,9 @@ def restore(lab: Lab, repository: str, paths: list[str]) -> Row:
     apm = lab.pypi_peer("apm-cli==0.35.0", "apm")
     author = lab.machine("author")
     entries = "".join(f"    - {path}\n" for path in paths)
-    (author.project / "apm.yml").write_text(f"name: p\nversion: 1.0.0\ntargets: [claude, codex]\ndependencies:\n  apm:\n{entries}")
+    (author.project / "apm.yml").write_text(
+        f"name: p\nversion: 1.0.0\ntargets: [claude, codex]\ndependencies:\n  apm:\n{entries}"
+    )
     author.run(apm, "install")
     wipe(author.project / ".claude", author.project / ".agents")
     author.capstore("add", repository, "--all", *HOSTS)
@@ -74,7 +76,9 @@ def quick_commands(machine: Machine, suffix: str, targets: dict[str, float]) -> 
         rounds=31,
     )
     for (name, target), seconds in zip(targets.items(), ours, strict=True):
-        yield Row(f"`{name}`{' with nothing to do' * (name == 'sync')}{suffix}", seconds, target, "`import click`", floor)
+        yield Row(
+            f"`{name}`{' with nothing to do' * (name == 'sync')}{suffix}", seconds, target, "`import click`", floor
+        )
 
 
 def large_file(lab: Lab) -> Iterator[Row]:

@@ -18,7 +18,9 @@ from capstore.store import disk
 CHECKOUT = Path(__file__).resolve().parent.parent
 TOOLS = CHECKOUT / ".tools"
 UV = str(Path(sys.executable).with_name("uv"))
-_REGISTRY_ACCESS = re.compile(r"(?i)SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|npm_config_registry|UV_\w*INDEX\w*")
+_REGISTRY_ACCESS = re.compile(
+    r"(?i)SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|npm_config_registry|UV_\w*INDEX\w*"
+)
 Command = Sequence[str | Path]
 
 
@@ -47,7 +49,8 @@ class Row:
 
         peer = f"{self.peer}: {amount(self.theirs)}" if self.theirs else self.peer
         result, target = (f"{value:.2f}x" if self.theirs else amount(value) for value in (self.result, self.target))
-        return f"| {self.work} | {amount(self.ours)} | {peer} | {result} | {target} | {'met' if self.is_met else 'MISSED'} |"
+        cells = self.work, amount(self.ours), peer, result, target, "met" if self.is_met else "MISSED"
+        return f"| {' | '.join(cells)} |"
 
 
 def wipe(*paths: Path) -> None:
@@ -92,7 +95,17 @@ class Lab:
         for path, text in (files or {}).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text)
-        git = ["git", "-C", str(folder), "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+        git = [
+            "git",
+            "-C",
+            str(folder),
+            "-c",
+            "user.name=Bench",
+            "-c",
+            "user.email=bench@example.com",
+            "-c",
+            "gc.auto=0",
+        ]
         for step in ("init -q -b main", "add -A", "commit -q -m Change", "repack -adq"):
             subprocess.run([*git, *step.split()], check=True, env={"PATH": os.environ["PATH"], "HOME": str(self.top)})
         if not (alias := folder.with_name(folder.name + ".git")).exists():
@@ -107,7 +120,9 @@ class Lab:
                 tar.extractall(folder.parent)
             folder.with_name("anthropics-skills").rename(folder)
         else:
-            subprocess.run(["git", "clone", "-q", "--depth=1", "https://github.com/anthropics/skills", folder], check=True)
+            subprocess.run(
+                ["git", "clone", "-q", "--depth=1", "https://github.com/anthropics/skills", folder], check=True
+            )
             wipe(folder / ".git")
         return self.repository("anthropics/skills")
 
@@ -144,7 +159,9 @@ class Machine:
         os.sync()
         with tempfile.TemporaryFile("w+") as log:
             started = time.perf_counter()
-            process = subprocess.Popen(command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
             process.returncode = os.waitstatus_to_exitcode(status)

@@ -27,7 +27,16 @@ AREAS = {
     },
     "Profiles": {"switch": "switching", "rollback": "switching", "profiles": "viewing", "generations": "viewing"},
     "Store": {"verify": "storing", "repair": "storing", "gc": "storing", "store": "storing"},
-    "Machine": {"recover": "checking"},
+    "Catalogs": {
+        "catalog": "catalogs",
+        "search": "catalogs",
+        "why": "graphs",
+        "graph": "graphs",
+        "audit": "graphs",
+        "validate": "authoring",
+    },
+    "Running": {"run": "running", "env": "running"},
+    "Machine": {"discover": "machine", "recover": "checking"},
 }
 _MODULES = {name: module for area in AREAS.values() for name, module in area.items()}
 _ELSEWHERE = {"install": "add", "uninstall": "remove", "rm": "remove", "ls": "list", "upgrade": "update"}

@@ -1,14 +1,13 @@
 """What a project asks its user to approve."""
 
-from capstore.profiles.activation import Turn
 from capstore.profiles.project import Options, Project
-from capstore.profiles.workshop import workshop
+from capstore.profiles.workshop import looking
 from capstore.resolver.trust import Approvals, Trust
 
 
 def wanted_approvals(project: Project) -> Approvals:
     """Read from the manifest and lock alone, so that a fresh clone can be judged before anything is fetched."""
-    with project.taking_turns(), workshop(Turn(project, Options(dry_run=True, offline=True), ask=False)) as shop:
+    with looking(project) as shop:
         return {} if shop.texts.manifest is None else shop.approvals()
 
 

@@ -18,6 +18,9 @@ from capstore.schemas.places import is_within
 from capstore.schemas.records import to_data
 from capstore.schemas.state import MANIFEST
 
+CATALOG_PROFILE = "profile:"
+"""Marks `catalog/profile` among sources, where it would otherwise be a repository."""
+
 
 def init(project: Project, options: Options, hosts: Sequence[str] = ()) -> Outcome:
     with changing(project, options) as turn:
@@ -40,8 +43,10 @@ def add(
 ) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
         edits = host_edits(shop, hosts)
-        target = check_name(profile, "--profile") if profile else _active_profile(shop)
-        requests = select(shop.pinner, sources, choice)
+        target = check_name(profile, "--profile") if profile else shop.active_profile()
+        inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in sources if typed.startswith(CATALOG_PROFILE)]
+        edits |= _extends_edit(shop, target, adding=inherited)
+        requests = select(shop.pinner, [typed for typed in sources if not typed.startswith(CATALOG_PROFILE)], choice)
         return add_requests(shop, requests, target, edits)
 
 
@@ -69,9 +74,10 @@ def add_requests(shop: Workshop, requests: dict[str, Request], profile: str, edi
 def remove(project: Project, options: Options, names: Sequence[str], profile: str | None = None) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
         profiles = shop.manifest.all_profiles()
-        lineage = shop.manifest.lineage(profile or _active_profile(shop))
-        edits: dict[Path, Any] = {}
-        for name in names:
+        lineage = shop.manifest.lineage(profile or shop.active_profile())
+        inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in names if typed.startswith(CATALOG_PROFILE)]
+        edits = _extends_edit(shop, lineage[-1], dropping=inherited)
+        for name in (name for name in names if not name.startswith(CATALOG_PROFILE)):
             holders = [holder for holder in profiles if name in profiles[holder].capabilities]
             # Without --profile: the entry that the active profile sees, or else the only one that there is.
             near = [step for step in lineage[::-1][: 1 if profile else None] if step in holders]
@@ -91,7 +97,7 @@ def update(project: Project, options: Options, names: Sequence[str] = (), profil
         profiles = shop.manifest.lineage(profile)[-1:] if profile else list(shop.manifest.all_profiles())
         known = {name for each in profiles for name in (*shop.lock.pins(each), *shop.manifest.requests(each))}
         for name in names:
-            if name not in known:
+            if name not in known and name not in shop.manifest.catalogs:
                 raise unknown_capability(name, known)
         shop.relock(Update(names=set(names), everything=not names, profile=profile))
         return shop.finish()
@@ -130,9 +136,16 @@ def host_edits(shop: Workshop, typed: Sequence[str]) -> dict[Path, Any]:
     return {("hosts",): written + new} if new else {}
 
 
-def _active_profile(shop: Workshop) -> str:
-    active = shop.turn.active["profile"]
-    return active if shop.texts.manifest is not None and active in shop.manifest.profiles else "default"
+def _extends_edit(
+    shop: Workshop, profile: str, *, adding: Sequence[str] = (), dropping: Sequence[str] = ()
+) -> dict[Path, Any]:
+    known = shop.manifest.all_profiles().get(profile) if shop.texts.manifest is not None else None
+    old = list(known.extends) if known else []
+    for step in dropping:
+        if step not in old:
+            raise BadInput(f"profile {profile} does not extend `{step}`", hint=suggest(step, old))
+    new = [step for step in dict.fromkeys([*old, *adding]) if step not in dropping]
+    return {(*table_of(profile)[:-1], "extends"): new or None} if new != old else {}
 
 
 def _detected(project: Project) -> list[str]:

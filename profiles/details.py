@@ -3,13 +3,38 @@
 from typing import Any
 
 from capstore.profiles import history, inventory
+from capstore.profiles.cataloging import layers_of
 from capstore.profiles.layout import lay_out
-from capstore.profiles.project import Project
+from capstore.profiles.project import Options, Project
+from capstore.schemas.errors import BadInput, Denied, FetchFailed
 from capstore.store.notes import read_notes
 from capstore.store.verify import stored_listing
 
 
-def details_of(project: Project, name: str, profile: str | None = None) -> dict[str, Any]:
+def details_of(project: Project, options: Options, name: str, profile: str | None = None) -> dict[str, Any]:
+    """What is installed under a name, and what the catalogs have. Either may be missing, but not both."""
+    try:
+        installed = _installed(project, name, profile)
+    except BadInput as error:
+        if error.code != "unknown-capability" or not (listed := _listed(project, options, name)):
+            raise
+        return listed | {"installed": False}
+    listed = _listed(project, options, name) if installed.get("catalog") else {}
+    if listed and listed["catalog"] != installed["catalog"]:
+        listed = {"overridden_by": f"{listed['catalog']} ({listed['layer']} layer), after `capstore update {name}`"}
+    return installed | {key: value for key, value in listed.items() if key not in installed} | {"installed": True}
+
+
+def _listed(project: Project, options: Options, name: str) -> dict[str, Any]:
+    try:
+        with layers_of(project, options) as layers:
+            return layers.describe(name) or {}
+    except (FetchFailed, Denied) as error:
+        project.events.warn(f"the catalogs were not read: {error.message}")
+        return {}
+
+
+def _installed(project: Project, name: str, profile: str | None) -> dict[str, Any]:
     found_in, member = inventory.find_member(project, name, profile)
     generation = history.current_generation(project)
     lock = history.parsed_files(project.store, generation).get("lock", {})

@@ -66,21 +66,16 @@ def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:
 
 
 def _fresh(data: dict[str, Any]) -> str:
-    tables = [
-        toml_table(
-            (), {"version": VERSION} | {key: value for key, value in data.items() if not isinstance(value, dict)}
-        )
-    ]
-    tables += [
-        toml_table((key,), value)
-        for key, value in data.items()
-        if isinstance(value, dict) and key not in ("capabilities", "profiles")
-    ]
-    tables.append(toml_table(("capabilities",), data.get("capabilities", {})))
-    tables += [
-        toml_table(table_of(name), profile["capabilities"]) for name, profile in data.get("profiles", {}).items()
-    ]
-    return "\n".join(tables)
+    def tables(header: Path, table: dict[str, Any]) -> list[str]:
+        plain = {key: value for key, value in table.items() if not isinstance(value, dict)}
+        inner = [
+            toml_table((*header, key), value) for key, value in table.items() if key not in plain and key != "profiles"
+        ]
+        return [toml_table(header, plain)] * bool(plain) + inner
+
+    top = {"version": VERSION} | data | {"capabilities": data.get("capabilities", {})}
+    profiles = [text for name, table in data.get("profiles", {}).items() for text in tables(("profiles", name), table)]
+    return "\n".join(tables((), top) + profiles)
 
 
 def _without_empty(data: Any) -> Any:

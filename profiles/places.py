@@ -18,7 +18,7 @@ class Managed:
         scopes = [host.project for host in HOSTS.values()]
         self._folders = {path for scope in scopes for path in (*scope.skills, scope.commands, scope.agents) if path}
         self._files = {MANIFEST, LOCK, GEMINI_IGNORE, ".git/info/exclude"}
-        self._files |= {path for host in HOSTS.values() for path in host.config_files()}
+        self._files |= {path for scope in scopes for path in scope.config_files()}
         self._verdicts: dict[str, bool] = {}
 
     def allows(self, place: str) -> bool:

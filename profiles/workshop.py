@@ -12,14 +12,15 @@ from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.farm import Farmer, needs_of
 from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
-from capstore.profiles.project import Texts, no_project
-from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal
-from capstore.resolver.locking import Locker, Update, lock_differences, stale
+from capstore.profiles.project import Options, Project, Texts, no_project
+from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal, stale
+from capstore.resolver.locking import Locker, Update, lock_differences
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
 from capstore.schemas.errors import Denied, FetchFailed
 from capstore.schemas.lock import Lock, render_lock
-from capstore.schemas.manifest import Manifest
+from capstore.schemas.manifest import Manifest, check_manifest
+from capstore.schemas.places import is_within
 from capstore.schemas.records import from_data, to_data
 from capstore.schemas.settings import load_settings
 from capstore.schemas.source import Source
@@ -61,6 +62,10 @@ class Workshop:
         known = self._parsed.get("lock") if self.texts.lock == self._stored.lock else None
         return reveal(parse_lock(self.texts.lock) if known is None else from_data(Lock, known), self.manifest)
 
+    def active_profile(self) -> str:
+        active = self.turn.active["profile"]
+        return active if self.texts.manifest is not None and active in self.manifest.profiles else DEFAULT_PROFILE
+
     def accept_merge_conflict(self) -> None:
         if self.texts.lock and MERGE_MARKER.search(self.texts.lock):
             self.lock = reveal(merge_sides(self.texts.lock), self.manifest)
@@ -74,13 +79,18 @@ class Workshop:
             text, data = edited(self.texts.manifest, edits)
             self.texts = self.texts._replace(manifest=text)
             self.manifest = from_data(Manifest, data)
+            check_manifest(self.manifest)
 
     def relock(self, update: Update | None = None, *, frozen: bool = False) -> None:
         if frozen and self.texts.lock is None:
             raise stale([f"there is no {LOCK}"])
         old = self.lock
         self.turn.trust.require(self._reading_approvals())
-        new = Locker(self.pinner, self.manifest, old, update or Update(), frozen=frozen).lock()
+        new = Locker(self.pinner, self.manifest, old, update or Update(), self.turn.trust.require, frozen=frozen).lock()
+        found = self.outside_paths(filter(self._is_stray, new.capabilities.values()))
+        # What lies beside a folder that the user has just typed is approved with it. What a catalog points to is not.
+        typed = any(pin.is_folder and pin.name in self.typed and not pin.catalog for pin in new.capabilities.values())
+        (self.turn.trust.grant if typed else self.turn.trust.require)(found)
         if frozen:
             if causes := lock_differences(old, new):
                 raise stale(causes)
@@ -136,18 +146,21 @@ class Workshop:
                 self.project.events.warn(f"profile {name} is not ready for offline use: {error.message}")
                 continue
             objects.update(address for member in members for address in member["objects"])
-        parsed = {"manifest": to_data(self.manifest), "lock": to_data(self._portable(lock))}
+        parsed = {
+            "manifest": to_data(self.manifest),
+            "lock": json.loads(json.dumps(to_data(self._portable(lock)), sort_keys=True)),
+        }
         files = self.keep(self.texts, parsed)
         sources = [*lock.capabilities.values(), *lock.catalogs.values()]
         environment = Environment(
             files=files, farms=dict(sorted(farms.items())), wiring=wiring, live=any(map(self.pinner.is_live, sources))
         )
         objects.update(address for address in (files, *farms.values()) if address)
+        mirrors = {mirror_name(pin.git) for pin in sources if pin.git}
+        mirrors |= {self.pinner.fetcher.index_name(pin) for pin in lock.catalogs.values()}
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
-        return environment, Root(
-            objects=sorted(objects), mirrors=sorted({mirror_name(pin.git) for pin in sources if pin.git})
-        )
+        return environment, Root(objects=sorted(objects), mirrors=sorted(mirrors))
 
     def keep(self, texts: Texts, parsed: dict[str, Any] | None = None) -> str | None:
         """Stage the two files as one object."""
@@ -155,7 +168,7 @@ class Workshop:
             name: literal(text.encode()) for name, text in zip((MANIFEST, LOCK), texts, strict=True) if text is not None
         }
         if parsed:
-            files[PARSED] = literal(json.dumps(parsed, sort_keys=True).encode())
+            files[PARSED] = literal(json.dumps(parsed).encode())
         return self.batch.add_own(files, "a manifest and its lock") if files else None
 
     def finish(self, profile: str | None = None, *, is_sync: bool = False) -> Outcome:
@@ -204,14 +217,15 @@ class Workshop:
 
     def _is_stray(self, pin: Source) -> bool:
         """A folder that only the lock names, as it does for a dependency that was found beside its dependent."""
-        return pin.is_folder and (pin.path, pin.root) not in self._named_folders
+        if not pin.is_folder or (pin.path, pin.root) in self._named_folders:
+            return False
+        local = self.pinner.fetcher.local
+        catalogs = [local(catalog.location) for catalog in self.manifest.catalogs.values() if catalog.is_folder]
+        return bool(pin.root) or not any(is_within(local(pin.location), catalog) for catalog in catalogs)
 
     @cached_property
     def _named_folders(self) -> set[tuple[str | None, str | None]]:
-        before = self._parsed.get("lock", {}).get("capabilities", {}).values()
-        return {(source.path, source.root) for source in self.manifest.sources()} | {
-            (pin.get("path"), pin.get("root")) for pin in before
-        }
+        return {(source.path, source.root) for source in self.manifest.sources()}
 
     def _portable(self, lock: Lock) -> Lock:
         return conceal(lock, self.manifest, self.project.root)
@@ -230,3 +244,11 @@ def workshop(turn: Turn, texts: Texts | None = None, fetcher: Fetcher | None = N
             yield Workshop(turn, Pinner(fetcher, batch), texts or turn.texts)
     finally:
         fetcher.close()
+
+
+@contextmanager
+def looking(project: Project, options: Options | None = None) -> Iterator[Workshop]:
+    """For commands that read. With options, they may fetch and ask."""
+    turn = Turn(project, options or Options(dry_run=True, offline=True), ask=options is not None)
+    with project.store.using(), workshop(turn) as shop:
+        yield shop

@@ -71,12 +71,13 @@ def _normalized(data: dict[str, Any], default_name: str) -> Declaration:
         name.lower(): need if isinstance(need, dict) else {"version": need}
         for name, need in sorted((data.get("runtimes") or {}).items())
     }
+    activation = data.get("activation") or {}
     traits = Traits(
         kind=data["kind"],
         version=data.get("version"),
         description=" ".join((data.get("description") or "").split()) or None,
         entrypoint=join(data.get("entrypoint")) or None,
-        dependencies=_ranges(data.get("dependencies")) | _ranges(members),
+        dependencies=ranges(data.get("dependencies")) | ranges(members),
         members={
             bare(item["name"]): join(item["source"])
             for item in members
@@ -85,20 +86,59 @@ def _normalized(data: dict[str, Any], default_name: str) -> Declaration:
         provides=_sorted(item if isinstance(item, str) else item["id"] for item in data.get("provides") or ()),
         requires=_sorted(item["capability"] for item in requires if item["capability"] not in optional),
         recommends=_sorted(optional),
-        conflicts=_ranges(data.get("conflicts_with")),
+        conflicts=ranges(data.get("conflicts_with")),
         platforms=_sorted(map(platform_name, data.get("platforms") or ())),
         runtimes={name: _at_least(need) for name, need in runtimes.items() if not need.get("optional")},
         optional_runtimes={name: _at_least(need) for name, need in runtimes.items() if need.get("optional")},
         channel=data.get("channel", "stable"),
         permissions=_sorted(data.get("permissions") or ()),
+        phases=_sorted(activation.get("phases") or ()),
+        task_shapes=_sorted(activation.get("task_shapes") or ()),
+        intents=_sorted(activation.get("intents") or ()),
+        **launch_of(data.get("mcp") or data.get("mcp_meta") or {}),
+        **_health(data.get("health") or {}),
     )
     return Declaration(
         name=bare(data.get("name") or slug(default_name)),
         traits=traits,
-        source=from_data(Source, data["source"]) if data.get("source") else None,
+        source=from_data(Source, data["source"]) if isinstance(data.get("source"), dict) else None,
         keywords=(*(data.get("keywords") or ()), *(data.get("tags") or ())),
         unstated=tuple(key for key in RELATIONS if key not in data),
     )
+
+
+def launch_of(server: dict[str, Any]) -> dict[str, Any]:
+    """The `Launch` attributes of a server's table."""
+    stated = server.get("env") or []
+    fixed = {}
+    if isinstance(stated, dict):
+        values = {name: "" if value is None else _word(value) for name, value in stated.items()}
+        fixed = {name: value for name, value in values.items() if value not in ("", f"${{{name}}}", f"${name}")}
+        stated = [name for name in values if name not in fixed]
+    named = [{"name": item} if isinstance(item, str) else item for item in stated]
+    return {
+        "command": server.get("command"),
+        "args": None if server.get("args") is None else tuple(map(_word, server["args"])),
+        "env": _sorted(item["name"] for item in named if item.get("required", True)),
+        "optional_env": _sorted(item["name"] for item in named if not item.get("required", True)),
+        "variables": dict(sorted(fixed.items())),
+        "url": server.get("url"),
+        "transport": "sse" if "sse" in (server.get("transport"), server.get("type")) else "http",
+        "headers": dict(sorted((server.get("headers") or {}).items())),
+    }
+
+
+def _word(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _health(stated: Any) -> dict[str, Any]:
+    health = stated if isinstance(stated, dict) else {"command": stated}
+    command, milliseconds = health.get("command") or (), str(health.get("timeout_ms"))
+    return {
+        "health": ("sh", "-c", command) if isinstance(command, str) else tuple(command),
+        "health_timeout": max(1, -(-int(milliseconds) // 1000)) if milliseconds.isdecimal() else None,
+    }
 
 
 def _faults(traits: Traits) -> list[tuple[str, str]]:
@@ -107,14 +147,14 @@ def _faults(traits: Traits) -> list[tuple[str, str]]:
     if traits.version and not parse_version(traits.version):
         faults.append(("version", f"`{traits.version}` is not a version such as 1.2.0"))
     runtimes = traits.runtimes | traits.optional_runtimes
-    for key, ranges in (
+    for key, table in (
         ("dependencies", traits.dependencies),
         ("conflicts_with", traits.conflicts),
         ("runtimes", runtimes),
     ):
         faults += [
             (key, f"`{wanted}` for {name} is not a version range")
-            for name, wanted in ranges.items()
+            for name, wanted in table.items()
             if not is_range(wanted)
         ]
     faults += [
@@ -126,7 +166,7 @@ def _faults(traits: Traits) -> list[tuple[str, str]]:
     return faults
 
 
-def _ranges(items: Any) -> dict[str, str]:
+def ranges(items: Any) -> dict[str, str]:
     if isinstance(items, dict):
         pairs = list(items.items())
     else:

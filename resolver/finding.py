@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from capstore.resolver.frontmatter import read_document
 from capstore.schemas.errors import BadInput
-from capstore.schemas.names import slug
+from capstore.schemas.names import FILE_NAMES, slug
 from capstore.schemas.places import is_within
 from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
@@ -15,8 +15,7 @@ from capstore.store.listing import address_of, digest
 from capstore.store.tree import Tree, join, relative_to
 
 SKILL_FILE = "SKILL.md"
-MANIFEST_FILES = ("capability.yaml", "capability.yml", "capability.json")
-_MARKERS = (*MANIFEST_FILES, "skill.md")
+MARKERS = (*FILE_NAMES, "skill.md")
 _SAMPLES = frozenset({"test", "tests", "fixture", "fixtures", "evals", "node_modules"})
 _HOST_FOLDER = re.compile(r"(^|/)\.[^/]+/skills/[^/]+$")
 
@@ -37,7 +36,7 @@ class Found:
     error: BadInput | None = None
 
 
-def marker(tree: Tree, folder: str, names: tuple[str, ...] = _MARKERS) -> str | None:
+def marker(tree: Tree, folder: str, names: tuple[str, ...] = MARKERS) -> str | None:
     """The regular file that makes a folder a capability, in whatever letter case it was saved."""
     present = sorted((names.index(name.lower()), name) for name in tree.children(folder) if name.lower() in names)
     paths = (join(folder, name) for _, name in present)
@@ -70,7 +69,7 @@ def describe(tree: Tree, folder: str, default_name: str) -> Found | None:
     return Found(folder, name, Traits(version=document.version), document.summary(), tuple(warnings))
 
 
-def capability_folders(tree: Tree, top: str, markers: tuple[str, ...] = _MARKERS) -> list[str]:
+def capability_folders(tree: Tree, top: str, markers: tuple[str, ...] = MARKERS) -> list[str]:
     """Folders at any depth below `top`, without the samples."""
     paths = [
         path for path, file in tree.under(top).items() if path.rpartition("/")[2].lower() in markers and file.is_regular

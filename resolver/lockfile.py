@@ -6,17 +6,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from capstore.schemas.errors import BadInput, check_version
+from capstore.schemas.errors import BadInput, CheckFailed, check_version
 from capstore.schemas.lock import REGENERATE, VERSION, CatalogPin, Lock, LockedProfile, Pin, check_lock
 from capstore.schemas.manifest import Manifest
 from capstore.schemas.records import to_data
 from capstore.schemas.source import Source
-from capstore.schemas.state import LOCK
+from capstore.schemas.state import LOCK, MANIFEST
 from capstore.schemas.toml import MERGE_MARKER, parse_toml
 from capstore.store.listing import digest, fingerprint
 
 S = TypeVar("S", bound=Source)
 _CONFLICT = re.compile(r"^<{7}.*?\n(.*?)(?:^\|{7}.*?\n.*?)?^={7}\r?\n(.*?)^>{7}.*?(?:\n|\Z)", re.MULTILINE | re.DOTALL)
+
+
+def stale(causes: list[str]) -> CheckFailed:
+    hint = "run `capstore lock` and commit the result"
+    return CheckFailed(f"{LOCK} does not match {MANIFEST}", details=causes, hint=hint, code="stale-lock")
 
 
 def parse_lock(text: str, where: str = LOCK) -> Lock:

@@ -1,17 +1,16 @@
 """From a manifest and the last lock to the next lock. Only what the manifest changed, or an update names, moves."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from capstore.resolver.lockfile import assemble
+from capstore.resolver.lockfile import assemble, stale
 from capstore.resolver.pinning import Pinner
-from capstore.schemas.errors import CheckFailed
+from capstore.resolver.trust import Approvals
 from capstore.schemas.lock import CatalogPin, Lock, LockedProfile, Pin
 from capstore.schemas.manifest import Manifest, Request
 from capstore.schemas.records import to_data
-from capstore.schemas.state import LOCK, MANIFEST
 
 if TYPE_CHECKING:
     from capstore.resolver.resolution import Resolution
@@ -29,15 +28,6 @@ class Update:
         return self.profile in (None, profile) and (self.everything or name in self.names)
 
 
-def stale(causes: list[str]) -> CheckFailed:
-    return CheckFailed(
-        f"{LOCK} does not match {MANIFEST}",
-        details=causes,
-        hint="run `capstore lock` and commit the result",
-        code="stale-lock",
-    )
-
-
 def fits(pin: Pin, request: Request) -> bool:
     """Whether a pin is an answer to a request that names its source."""
     return (
@@ -50,7 +40,17 @@ def fits(pin: Pin, request: Request) -> bool:
 
 
 class Locker:
-    def __init__(self, pinner: Pinner, manifest: Manifest, old: Lock, update: Update, *, frozen: bool = False) -> None:
+    def __init__(
+        self,
+        pinner: Pinner,
+        manifest: Manifest,
+        old: Lock,
+        update: Update,
+        require: Callable[[Approvals], None],
+        *,
+        frozen: bool = False,
+    ) -> None:
+        self.require = require
         self.pinner = pinner
         self.manifest = manifest
         self.old = old
@@ -110,12 +110,12 @@ class Locker:
         """Add what catalogs and dependencies bring. Most profiles have neither, and skip the solver."""
         related = any(pin.dependencies or pin.requires or pin.recommends or pin.conflicts for pin in direct.values())
         ranged = any(request.version or not request.location for request in requests.values())
-        if related or ranged or any("/" in step for step in self.manifest.lineage(profile)):
+        if related or ranged or self.manifest.platforms or any("/" in step for step in self.manifest.lineage(profile)):
             return self._resolution.resolve(profile, requests, direct, self._locked.get(profile, {}))
         return LockedProfile(), list(direct.values())
 
     def _catalog_pins(self) -> dict[str, CatalogPin]:
-        return self._resolution.catalogs.pins() if self.manifest.catalogs else {}
+        return self._resolution.catalog_pins() if self.manifest.catalogs else {}
 
     @cached_property
     def _resolution(self) -> "Resolution":

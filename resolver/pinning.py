@@ -49,17 +49,14 @@ class Pinner:
         if found is None and not (request.kind and request.kind != "skill" and opened.tree.children(opened.folder)):
             raise self._nothing_there(name, request, opened)
         if found and found.source:
-            return self.pointed(name, found.traits, found.source, request)
+            raise BadInput(
+                f"`{name}` in {request.origin} is a catalog's entry, which only points to {found.source.origin}",
+                hint=f"use `capstore catalog add NAME {request.location}`, then `capstore add {name}`",
+            )
         traits = found.traits if found else Traits()
         pin = Pin(name=name, commit=opened.commit, **part(Source, request), **part(Traits, traits))
         version = pin.version or (opened.tag.removeprefix("v") if opened.tag else None)
         return replace(pin, sha256=opened.sha256, kind=request.kind or pin.kind, version=version)
-
-    def pointed(self, name: str, traits: Traits, target: Source, holder: Source) -> Pin:
-        raise BadInput(
-            f"`{name}` in {holder.origin} is a catalog's entry, which only points to {target.origin}",
-            hint=f"use `capstore catalog add NAME {holder.location}`, then `capstore add {name}`",
-        )
 
     def seal(self, pin: Pin) -> Pin:
         """The pin as the lock holds it, with its tree staged."""

@@ -7,7 +7,6 @@ from capstore.schemas.source import Source
 from capstore.schemas.traits import Kind
 
 VERSION = 1
-FILE_NAMES = ("capability.yaml", "capability.yml", "capability.json")
 _NAME = {"pattern": r"^([\w.-]+/)?[^\W_][\w.-]{0,63}$"}
 
 
@@ -50,6 +49,37 @@ class Runtime(Open):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Variable(Open):
+    name: str
+    required: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server(Open):
+    transport: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    command: str | None = None
+    args: list[str | float] | None = None
+    """One that names a file of the capability means that file."""
+    url: str | None = None
+    headers: dict[str, str] | None = None
+    env: list[str | Variable] | dict[str, str | float | bool | None] | None = None
+    """Names to pass on. In a map, an empty value or `${NAME}` passes one on, and any other value is fixed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health(Open):
+    command: str | list[str] | None = None
+    timeout_ms: int | str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Activation(Open):
+    phases: list[str] | None = None
+    task_shapes: list[str] | None = None
+    intents: list[str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Capability(Open):
     """What an author declares about one capability."""
 
@@ -76,5 +106,12 @@ class Capability(Open):
     """Such as `linux`, `linux/x86_64` or `macos/arm64`. The default is all."""
     channel: Literal["stable", "beta", "experimental"] = "stable"
     permissions: list[str] | None = None
-    source: Source | None = None
-    """For a catalog's entry: where the capability itself is."""
+    mcp: Server | None = None
+    mcp_meta: Server | None = None
+    """Another spelling of `mcp`."""
+    health: Health | str | list[str] | None = None
+    """A command that must succeed before the capability is activated."""
+    activation: Activation | None = None
+    """When it applies."""
+    source: Source | str | None = None
+    """For a catalog's entry: where the capability itself is. Plain text is only a remark."""

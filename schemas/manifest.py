@@ -1,5 +1,6 @@
 """`capstore.toml`: what a project wants."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -46,7 +47,12 @@ class Manifest(Record):
     """The coding hosts that get the capabilities."""
     link_mode: Literal["link", "copy"] = "link"
     """`copy` gives every host real files in place of links."""
+    platforms: tuple[str, ...] = ()
+    """Those that the lock must serve, such as `linux` or `macos/arm64`."""
+    extends: tuple[str, ...] = ()
+    """Catalog profiles, as `catalog/profile`, whose capabilities the profile `default` has too."""
     catalogs: dict[str, Catalog] = field(default_factory=dict)
+    """Within a layer, a later one wins."""
     prefer: dict[str, str] = field(default_factory=dict)
     """For an id that several capabilities provide: the one to choose."""
     capabilities: dict[str, str | Request] = field(default_factory=dict)
@@ -54,7 +60,7 @@ class Manifest(Record):
     profiles: dict[str, Profile] = field(default_factory=dict)
 
     def all_profiles(self) -> dict[str, Profile]:
-        return {DEFAULT_PROFILE: Profile(capabilities=self.capabilities), **self.profiles}
+        return {DEFAULT_PROFILE: Profile(extends=self.extends, capabilities=self.capabilities), **self.profiles}
 
     def lineage(self, name: str, below: tuple[str, ...] = ()) -> list[str]:
         """A profile and all that it extends, weakest first. Names that a catalog defines are `catalog/profile`."""
@@ -100,9 +106,15 @@ def check_manifest(manifest: Manifest) -> None:
             f"{MANIFEST}: the profile `{DEFAULT_PROFILE}` is the top-level [capabilities] table",
             hint=f"move the entries of [profiles.{DEFAULT_PROFILE}] there",
         )
+    for platform in manifest.platforms:
+        if not re.fullmatch(r"(?i)(linux|macos|darwin)([/-](x86_64|amd64|x64|arm64|aarch64))?", platform):
+            raise BadInput(
+                f"{MANIFEST}: `{platform}` is not a platform",
+                hint="write linux or macos, with /x86_64 or /arm64 if it matters",
+            )
     for name, catalog in manifest.catalogs.items():
         check_source(catalog, f"{MANIFEST}: catalog `{check_name(name, MANIFEST)}`")
-        if not catalog.location:
+        if not catalog.has_tree:
             raise BadInput(f"{MANIFEST}: catalog `{name}` has no source", hint="give it `git`, `archive` or `path`")
     for profile_name, profile in manifest.all_profiles().items():
         manifest.lineage(check_name(profile_name, MANIFEST))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from capstore.schemas.errors import BadInput
 
 LONGEST = 64
+FILE_NAMES = ("capability.yaml", "capability.yml", "capability.json")
 
 
 def is_name(text: str) -> bool:
@@ -28,7 +29,7 @@ def slug(text: str) -> str:
     return "-".join(words)[:LONGEST].rstrip("-")
 
 
-def suggest(wrong: str, known: Iterable[str]) -> str:
+def suggest(wrong: str, known: Iterable[str], *, or_any: bool = True) -> str:
     """A hint that names the nearest right names or, failing that, the first few."""
     import difflib  # noqa: PLC0415 - only failures pay for it
 
@@ -37,5 +38,5 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     near += [name for name in by_case if wrong.lower() in name and name not in near]
     if near:
         return "did you mean " + " or ".join(f"`{by_case[name]}`" for name in near[:3]) + "?"
-    names = list(by_case.values())
+    names = list(by_case.values()) if or_any else []
     return "choose from: " + ", ".join(names[:12]) + (", …" if len(names) > 12 else "") if names else ""

@@ -10,11 +10,23 @@ HEX_64 = {"pattern": "^[0-9a-f]{64}$"}
 
 
 @dataclass(frozen=True, kw_only=True)
+class Asset(Record):
+    url: str
+    sha256: str = field(metadata=HEX_64)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Source(Record):
     git: str | None = None
     """A git URL, or `owner/repo` on GitHub."""
     archive: str | None = None
     """The URL or path of a tar or zip archive."""
+    archives: dict[str, Asset] = field(default_factory=dict)
+    """A release archive for each platform, such as `linux/x86_64`."""
+    npm: str | None = None
+    """A package's name."""
+    pypi: str | None = None
+    """A package's name, with any extras."""
     path: str | None = None
     """A folder: within the repository or archive if there is one, otherwise on disk, relative to the project."""
     ref: str | None = None
@@ -28,12 +40,24 @@ class Source(Record):
 
     @property
     def is_folder(self) -> bool:
-        return self.path is not None and self.git is None and self.archive is None
+        return self.path is not None and self.git is None and self.archive is None and not self.archives
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether it is the same files on every machine, with nothing to build them from."""
+        return bool(self.git or self.archive or self.is_folder)
+
+    @property
+    def is_package(self) -> bool:
+        return bool(self.npm or self.pypi)
 
     @property
     def location(self) -> str:
-        """The repository, archive or folder; empty if a catalog is to supply it."""
-        return self.git or self.archive or self.path or ""
+        """The repository, archive, package or folder; empty if a catalog is to supply it."""
+        if self.is_package:
+            return f"npm:{self.npm}" if self.npm else f"pypi:{self.pypi}"
+        first = min((asset.url for asset in self.archives.values()), default=None)
+        return self.git or self.archive or first or self.path or ""
 
     @property
     def origin(self) -> str:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from capstore.schemas.records import Record
+from capstore.schemas.launch import Launch
 
 Kind = Literal["skill", "mcp-server", "tool", "prompt", "template", "workflow", "bundle", "connector-pack", "resource"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Traits(Record):
+class Traits(Launch):
     kind: Kind = "skill"
     version: str | None = None
     description: str | None = None
@@ -32,3 +32,7 @@ class Traits(Record):
     optional_runtimes: dict[str, str] = field(default_factory=dict)
     channel: Literal["stable", "beta", "experimental"] = "stable"
     permissions: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
+    task_shapes: tuple[str, ...] = ()
+    intents: tuple[str, ...] = ()
+    """With `phases` and `task_shapes`: when it applies."""

@@ -22,6 +22,7 @@ class Store:
         self.builds = f"{self.home}/builds"
         self.roots = f"{self.home}/roots"
         self.mirrors = f"{self.home}/mirrors"
+        self.bytecode = f"{self.home}/bytecode"
         self.scratch = f"{self.home}/scratch"
         self.damaged: set[str] = set()
         """Objects that count as absent, so that whatever needs them makes them again."""

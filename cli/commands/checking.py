@@ -26,7 +26,7 @@ def status_command(call: Invocation) -> int:
 @profile_option("Look in this profile.")
 def info_command(call: Invocation, name: str, profile: str | None) -> None:
     """Show one capability: its pin, its origin and its place in the store."""
-    facts = details_of(call.project(), name, profile)
+    facts = details_of(call.project(create=True), call.options, name, profile)
     if not call.terminal.document(facts):
         for key, value in facts.items():
             if isinstance(value, dict):

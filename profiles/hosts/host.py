@@ -15,6 +15,9 @@ class Scope(NamedTuple):
     agents: str | None = None
     servers: str | None = None
 
+    def config_files(self) -> list[str]:
+        return [self.servers] if self.servers else []
+
 
 class Host(NamedTuple):
     name: str
@@ -28,7 +31,3 @@ class Host(NamedTuple):
     longest_description: int | None = None
     """It drops a skill whose description is longer."""
     command_dialect: str = "skill"
-
-    def config_files(self) -> list[str]:
-        """Those that capstore may edit on behalf of a project."""
-        return [self.project.servers] if self.project.servers else []

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.places import is_within
+from capstore.schemas.records import to_data
 from capstore.schemas.settings import Limits
 from capstore.schemas.source import Source, without_credentials
+from capstore.store.listing import fingerprint
 from capstore.store.objects import Store
 from capstore.store.sources.folder import FolderTree
 from capstore.store.sources.git import Mirror
@@ -52,6 +54,10 @@ class Fetcher:
 
     def is_inside(self, path: str) -> bool:
         return is_within(self.local(path), self.base)
+
+    def index_name(self, catalog: Source) -> str:
+        """A catalog's index lies among the mirrors, and gc treats it like one."""
+        return "index-" + fingerprint(self.local(catalog.location) if catalog.is_folder else to_data(catalog))[:32]
 
     def mirror(self, url: str) -> Mirror:
         cwd = self.base if os.path.isdir(self.base) else self.store.home

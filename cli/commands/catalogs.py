@@ -1,0 +1,69 @@
+"""The commands that read and choose catalogs."""
+
+from typing import get_args
+
+import click
+
+from capstore.cli.invocation import CHANGES, READS, Invocation, command
+from capstore.cli.reports import show_outcome
+from capstore.profiles import cataloging
+from capstore.schemas.manifest import Layer
+
+
+@click.group("catalog", no_args_is_help=False)
+def catalog_command() -> None:
+    """Add, list and remove the project's catalogs."""
+
+
+@command("add", *CHANGES, group=catalog_command, example="capstore catalog add team acme/agent-catalog")
+@click.argument("name")
+@click.argument("source")
+@click.option(
+    "--layer", type=click.Choice(get_args(Layer), case_sensitive=False), default="team", help="A later layer wins."
+)
+def catalog_add(call: Invocation, name: str, source: str, layer: Layer) -> None:
+    """Pin a folder, git repository or archive as a catalog."""
+    outcome = cataloging.add_catalog(call.project(create=True), call.options, name, source, layer)
+    show_outcome(call, outcome, unchanged=f"The project has that catalog. `capstore update {name}` reads it anew.")
+
+
+@command("remove", *CHANGES, group=catalog_command, example="capstore catalog remove team")
+@click.argument("name")
+def catalog_remove(call: Invocation, name: str) -> None:
+    """Remove a catalog."""
+    show_outcome(call, cataloging.remove_catalog(call.project(), call.options, name), unchanged="Nothing to remove.")
+
+
+@command("list", *READS, "trust", group=catalog_command, example="capstore catalog list")
+def catalog_list(call: Invocation) -> None:
+    """List the catalogs, weakest first."""
+    found = cataloging.list_catalogs(call.project(create=True), call.options)
+    if not call.terminal.document({"catalogs": found}):
+        rows = [
+            (
+                one["name"],
+                one["layer"],
+                str(one["capabilities"]),
+                (one["pin"] or "")[:7],
+                one["source"],
+                ", ".join(one["profiles"]),
+            )
+            for one in found
+        ]
+        call.terminal.table(rows, ("NAME", "LAYER", "ENTRIES", "PIN", "SOURCE", "PROFILES"))
+
+
+@command("search", *READS, "trust", example="capstore search browser")
+@click.argument("words", metavar="[WORD...]", nargs=-1)
+@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="Show at most N (100).")
+def search_command(call: Invocation, words: tuple[str, ...], limit: int) -> None:
+    """Look through the catalogs' names, descriptions and provided ids."""
+    with cataloging.layers_of(call.project(create=True), call.options) as layers:
+        total, found = layers.search([word for text in words for word in text.split()], limit)
+    if call.terminal.document({"total": total, "capabilities": found}):
+        return
+    if found:
+        rows = [(one["name"], one["version"] or "", one["kind"], one["catalog"], one["description"]) for one in found]
+        call.terminal.table(rows, ("NAME", "VERSION", "KIND", "CATALOG", "DESCRIPTION"))
+    if total > limit or not total:
+        call.terminal.note(f"{total - limit} more match; raise --limit to see them" if total else "nothing matches")

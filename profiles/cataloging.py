@@ -1,0 +1,92 @@
+"""A project's catalogs: adding and removing them, and reading them without changing anything."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from capstore.profiles.activation import Outcome, changing
+from capstore.profiles.changes import host_edits
+from capstore.profiles.project import Options, Project
+from capstore.profiles.workshop import looking, workshop
+from capstore.resolver.catalog import OFFICIAL, nickel_approval
+from capstore.resolver.layers import Layers
+from capstore.resolver.selection import locate
+from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.lock import Lock
+from capstore.schemas.manifest import Catalog, Layer
+from capstore.schemas.names import check_name, suggest
+from capstore.schemas.records import part, to_data
+from capstore.schemas.source import Source
+from capstore.schemas.text import count
+
+
+def add_catalog(project: Project, options: Options, name: str, typed: str, layer: Layer) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        fetcher, edits = shop.pinner.fetcher, host_edits(shop, ())
+        spelling = locate(fetcher, typed)
+        catalog = Catalog(**part(Source, spelling.request), layer=layer)
+        catalog = replace(catalog, ref=catalog.ref or spelling.skill_or_ref)
+        if not catalog.has_tree:
+            raise BadInput(f"`{typed}` is not a folder, git repository or archive", hint="write a folder as ./NAME")
+        known = shop.manifest.catalogs.get(check_name(name, "catalog")) if turn.texts.manifest is not None else None
+        if name == OFFICIAL or (known and known.location != catalog.location):
+            raise Conflict(f"there is a catalog `{name}` already", hint="choose another name, or remove that one first")
+        turn.trust.grant(shop.outside_paths([catalog]))
+        if catalog.is_folder and any(
+            path.endswith(".ncl") for path in fetcher.open(catalog).tree.under(fetcher.open(catalog).folder)
+        ):
+            turn.trust.grant(nickel_approval(fetcher.local(catalog.location)))
+        shop.edit(edits | ({("catalogs", name): to_data(catalog)} if known != catalog else {}))
+        shop.relock()
+        index = Layers(fetcher, shop.manifest.catalogs, shop.lock, turn.trust.require).catalogs[name].index
+        project.events.note(f"the catalog {name} has {count(len(index.names()), 'capability', 'capabilities')}")
+        for failure in index.failures[:5]:
+            project.events.warn(f"left out: {failure.message}; `capstore audit` says more")
+        return shop.finish()
+
+
+def remove_catalog(project: Project, options: Options, name: str) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        if name not in shop.manifest.catalogs:
+            raise BadInput(f"the project has no catalog `{name}`", hint=suggest(name, shop.manifest.catalogs))
+        shop.edit({("catalogs", name): None})
+        shop.relock()
+        return shop.finish()
+
+
+@contextmanager
+def layers_of(project: Project, options: Options) -> Iterator[Layers]:
+    """The project's catalogs as they are locked. Without a manifest there is only the official one."""
+    with looking(project, options) as shop:
+        exists = shop.texts.manifest is not None
+        catalogs = shop.manifest.catalogs if exists else {}
+        shop.turn.trust.require(shop.outside_paths(catalogs.values()))
+        yield Layers(shop.pinner.fetcher, catalogs, shop.lock if exists else Lock(), shop.turn.trust.require)
+
+
+@contextmanager
+def layers_around(project: Project, options: Options, folder: str) -> Iterator[Layers]:
+    """One folder, which the user has named, over the official catalog."""
+    if not os.path.isdir(folder):
+        raise BadInput(f"there is no folder {folder}", hint="name a catalog's folder")
+    with looking(project, options) as shop:
+        catalog = Catalog(path=os.path.realpath(folder), layer="local")
+        yield Layers(shop.pinner.fetcher, {folder: catalog}, Lock(), lambda _: None)
+
+
+def list_catalogs(project: Project, options: Options) -> list[dict[str, Any]]:
+    """Weakest first."""
+    with layers_of(project, options) as layers:
+        return [
+            {
+                "name": name,
+                "layer": catalog.layer,
+                "source": "shipped with capstore" if name == OFFICIAL else catalog.source.origin,
+                "pin": None if name == OFFICIAL else (pin := catalog.pin()).commit or pin.sha256 or pin.hash,
+                "capabilities": len(catalog.index.names()),
+                "profiles": sorted(catalog.index.profiles),
+            }
+            for name, catalog in reversed(layers.catalogs.items())
+        ]

@@ -1,0 +1,29 @@
+"""The lock's graphs, for `why` and `graph`."""
+
+from capstore.profiles.changes import unknown_capability
+from capstore.profiles.project import Project
+from capstore.profiles.workshop import Workshop, looking
+from capstore.resolver.graph import Needs
+
+
+def needs_in(project: Project, profile: str | None) -> Needs:
+    with looking(project) as shop:
+        return _needs(shop, profile or shop.active_profile())
+
+
+def profile_with(project: Project, name: str, profile: str | None) -> tuple[str, Needs]:
+    """The given profile, or else the active one, or else any that holds the name."""
+    with looking(project) as shop:
+        choices = (
+            shop.manifest.lineage(profile)[-1:] if profile else [shop.active_profile(), *shop.manifest.all_profiles()]
+        )
+        for choice in choices:
+            if name in shop.lock.pins(choice):
+                return choice, _needs(shop, choice)
+        raise unknown_capability(name, [known for choice in choices for known in shop.lock.pins(choice)])
+
+
+def _needs(shop: Workshop, profile: str) -> Needs:
+    locked = shop.lock.profiles.get(profile)
+    inherited = [name for names in locked.inherited.values() for name in names] if locked else []
+    return Needs(shop.lock.pins(profile), [*shop.manifest.requests(profile), *inherited])
