@@ -2,10 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: test lint demo bench schemas pins
+HOSTS ?= claude codex gemini opencode copilot continue
+PACKAGE_claude := @anthropic-ai/claude-code@2.1.358
+PACKAGE_codex := @openai/codex@0.177.3
+PACKAGE_gemini := @google/gemini-cli@0.72.0
+PACKAGE_opencode := opencode-ai@1.19.5
+PACKAGE_copilot := @github/copilot@1.0.102
+PACKAGE_continue := @continuedev/cli@1.5.47
+
+.PHONY: test test-hosts lint demo bench schemas pins
 
 test: lint
 	$(BIN)/pytest -q -n auto $(TESTS)
+
+# Installs the real host programs, and asks each what it sees. HOSTS="claude codex" chooses some.
+test-hosts: $(VENV)/.ready
+	npm install --silent --no-save --prefix .tools/hosts node@22 $(foreach host,$(HOSTS),$(PACKAGE_$(host)))
+	CAPSTORE_HOSTS="$(HOSTS)" CAPSTORE_HOST_PROGRAMS="$(CURDIR)/.tools/hosts/node_modules/.bin" \
+		$(BIN)/pytest -q -s tests/profiles/test_real_hosts.py
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check

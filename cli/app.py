@@ -1,6 +1,8 @@
 """The table of commands, which load only when they are run, and the one place where failures become output."""
 
 import errno
+import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import cast
 
@@ -35,8 +37,14 @@ AREAS = {
         "audit": "graphs",
         "validate": "authoring",
     },
-    "Running": {"run": "running", "env": "running"},
-    "Machine": {"discover": "machine", "recover": "checking"},
+    "Running": {"run": "running", "env": "running", "mcp-run": "running", "test": "trying"},
+    "Machine": {
+        "discover": "machine",
+        "hosts": "machine",
+        "plan": "switching",
+        "doctor": "checking",
+        "recover": "checking",
+    },
 }
 _MODULES = {name: module for area in AREAS.values() for name, module in area.items()}
 _ELSEWHERE = {"install": "add", "uninstall": "remove", "rm": "remove", "ls": "list", "upgrade": "update"}
@@ -100,3 +108,7 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         hint = _REMEDIES.get(error.errno or 0, "remove the cause, and run the command again")
         return terminal.fail(CapstoreError(describe(error), hint=hint, code="system"))
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()

@@ -21,10 +21,11 @@ _FLAGS = {
     "user": (["-g", "--global"], "Work on your own set, which hosts see in every folder."),
     "dry_run": (["-n", "--dry-run"], "Print the plan, and change nothing."),
     "backup": (["--backup"], "Move files of yours that are in the way to a backup, which rollback restores."),
+    "no_health": (["--no-health"], "Skip the health checks."),
     "trust": (["--trust"], "Approve all that the project wants to run or read."),
 }
 READS = ("user",)
-CHANGES = ("user", "dry_run", "backup", "trust")
+CHANGES = ("user", "dry_run", "backup", "trust", "no_health")
 
 
 class Invocation:
@@ -49,6 +50,11 @@ class Invocation:
             return None
 
     @property
+    def passed_on(self) -> tuple[str, ...]:
+        """The words after `--`."""
+        return tuple(self.arguments[self.arguments.index("--") + 1 :]) if "--" in self.arguments else ()
+
+    @property
     def dry_run(self) -> bool:
         return "dry_run" in self.flags
 
@@ -61,13 +67,15 @@ class Invocation:
             offline="offline" in flags,
             backup="backup" in flags,
             trust="trust" in flags,
+            health="no_health" not in flags,
         )
 
     def _command_line(self) -> str:
         """For the history, less whatever could be a secret: URLs' logins and queries, values, a server's arguments."""
         words = self.arguments[: self.arguments.index("--")] if "--" in self.arguments else self.arguments
+        words = [word for before, word in zip(["", *words], words, strict=False) if before != "--header"]
         noise = {name for flag in ("json", "quiet", "verbose") for name in _FLAGS[flag][0]}
-        shown = [re.sub(r"(?<=://)[^/]*@|\?[^#]*|(?<=[A-Z\d_])=.*", "", word) for word in words if word not in noise]
+        shown = [re.sub(r"(?<=://)[^/]*@|\?[^#]*|=.*", "", word) for word in words if word not in noise]
         return os.fsencode(" ".join(shown)).decode(errors="replace")
 
 

@@ -3,17 +3,15 @@
 import gc
 import os
 import sys
-from contextlib import suppress
-from typing import NoReturn
 
 
-def main() -> NoReturn:
+def main() -> None:
     # Commands make many small records and no cycles, and leave nothing for the interpreter's slow shutdown to do.
     gc.disable()
-    from capstore.cli.app import run  # noqa: PLC0415 - after the collector is off
+    if sys.argv[1:2] == ["mcp-run"]:
+        from capstore.profiles.launching import launch_at_once  # noqa: PLC0415
 
-    status = run(sys.argv[1:])
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, AttributeError):
-            stream.flush()
-    os._exit(status)
+        launch_at_once(sys.argv[2:])
+    from capstore.cli.app import run  # noqa: PLC0415
+
+    os._exit(run(sys.argv[1:]))

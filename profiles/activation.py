@@ -7,27 +7,17 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from capstore.profiles import history, journal
+from capstore.profiles.advice import next_steps
 from capstore.profiles.layout import Layout, lay_out
 from capstore.profiles.places import shipped_ways_out
 from capstore.profiles.plan import Plan
 from capstore.profiles.planner import Planner
 from capstore.profiles.project import Options, Project, Texts
-from capstore.profiles.readiness import check_machine
+from capstore.profiles.readiness import can_be_probed, check_machine, probe_record, shortcomings
 from capstore.resolver.trust import Trust
 from capstore.schemas.errors import NeedsRecovery
-from capstore.schemas.places import is_within
-from capstore.schemas.state import (
-    LOCK,
-    MANIFEST,
-    STATE_FOLDER,
-    Change,
-    Environment,
-    Generation,
-    Journal,
-    Member,
-    Operation,
-    Receipts,
-)
+from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within
+from capstore.schemas.state import Change, Environment, Generation, Journal, Member, Operation, Receipts
 from capstore.store import disk
 from capstore.store.roots import Root
 
@@ -60,6 +50,7 @@ class Turn:
         self.receipts = history.read_receipts(project)
         self.texts = project.texts()
         self.plan = Plan()
+        self._due: list[tuple[str, Member]] = []
         self._members: dict[str | None, list[Member]] = {}
 
     def members(self, farm: str | None) -> list[Member]:
@@ -130,6 +121,8 @@ class Turn:
         members = self.members(farm)
         self._check(target, members, returning)
         moved = target["number"] != self.active["number"]
+        if moved and not returning and self.options.health:
+            self._plan_probes(target)
         if root and farm and moved:
             link = f"{STATE_FOLDER}/generations/{target['number']}"
             plan.add(
@@ -150,7 +143,17 @@ class Turn:
             project.events.warn(f"{place} has edits of yours, which were kept")
         receipts = planner.receipts | {"newest": max(self.receipts["newest"], target["number"]), "held": held}
         changes = [] if not moved else target["changes"] if root else self.changes_to(target, target["profile"])
-        return self._apply(target, texts, layout, receipts)._replace(changes=changes)
+        outcome = self._apply(target, texts, layout, receipts)._replace(changes=changes)
+        if outcome.changed and not self.options.dry_run:
+            for advice in next_steps(
+                project,
+                self.members(history.active_farm(self.active)),
+                members,
+                target["wiring"],
+                self.active["wiring"],
+            ):
+                project.events.note(advice)
+        return outcome
 
     def write_only(self, texts: Texts) -> Outcome:
         """Change the manifest or lock, and nothing that hosts see."""
@@ -171,6 +174,10 @@ class Turn:
         operations = plan.operations(f"activate generation {number}") if changed else []
         self.trust.require(shipped_ways_out(project, layout, {step["path"] for step in operations}))
         if changed and not self.options.dry_run:
+            if self._due:
+                from capstore.profiles.health import check_health  # noqa: PLC0415 - most changes have nothing to probe
+
+                check_health(project, self._due, offline=self.options.offline)
             project.claim()
             journal.apply(
                 project,
@@ -179,8 +186,35 @@ class Turn:
             )
             for backup in receipts["backups"]:
                 if backup not in self.receipts["backups"]:
-                    project.events.note(f"moved your {backup['path']} to {backup['saved']}")
+                    project.events.note(f"your {backup['path']} is kept as {backup['saved']}")
         return Outcome(changed, number, target["profile"], target["wiring"]["hosts"], [], operations, receipts["held"])
+
+    def _plan_probes(self, target: Generation) -> None:
+        """What the change brings into any profile, and what enters the active one without ever having passed."""
+        old, active = self.active["farms"], history.active_farm(target)
+        fresh = [farm for farm in target["farms"].values() if farm and farm not in old.values()]
+        farms = [farm for farm in (active, *fresh) if farm]
+        probed = {
+            member["key"]: (farm, member)
+            for farm in farms[::-1]
+            for member in self.members(farm)
+            if can_be_probed(member)
+        }
+        if not probed:
+            return
+        has = self.project.store.has
+        known = {member["key"]: farm for farm in old.values() if farm and has(farm) for member in self.members(farm)}
+        running = {member["key"] for member in self.members(history.active_farm(self.active))}
+        for key, (farm, member) in probed.items():
+            untried = (
+                farm == active and key not in running and not os.path.exists(probe_record(self.project.store, member))
+            )
+            runnable = farm == active or not (
+                self.trust.missing(member.get("approvals", {})) or shortcomings(member)[0]
+            )
+            if (key not in known or untried) and runnable:
+                self._due.append((farm, member))
+                self.plan.add("probe", "", f"check the health of {member['name']}", rollback_class="none")
 
     def _link_to(self, farm: str) -> str:
         """Relative if the store lies inside the project or around it, so that the two can move together."""
@@ -195,9 +229,8 @@ class Turn:
                 f"the store has lost {', '.join(lost)}", hint="run `capstore repair`", code="damaged-store"
             )
         check_machine(members, self.project.events, refuse=not returning)
-        self.trust.require(
-            {key: text for member in members if "approvals" in member for key, text in member["approvals"].items()}
-        )
+        needed = {key: text for member in members if "approvals" in member for key, text in member["approvals"].items()}
+        self.trust.require(needed)
 
     def _plan_texts(self, texts: Texts, layout: Layout) -> None:
         for name, old, new in zip((MANIFEST, LOCK), self.texts, texts, strict=True):

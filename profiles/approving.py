@@ -1,8 +1,14 @@
 """What a project asks its user to approve."""
 
 from capstore.profiles.project import Options, Project
-from capstore.profiles.workshop import looking
-from capstore.resolver.trust import Approvals, Trust
+from capstore.profiles.workshop import Workshop, looking
+from capstore.resolver.solver import closure
+from capstore.resolver.trust import Approvals, Trust, approval
+from capstore.schemas.launch import Launch
+from capstore.schemas.lock import Pin
+from capstore.schemas.manifest import Request
+from capstore.schemas.records import part, to_data
+from capstore.schemas.source import Source
 
 
 def wanted_approvals(project: Project) -> Approvals:
@@ -16,3 +22,41 @@ def grant_all(project: Project, options: Options) -> Approvals:
     missing = trust.missing(wanted_approvals(project))
     trust.grant(missing)
     return missing
+
+
+def catalog_approval(shop: Workshop, catalog: Source) -> Approvals:
+    return approval(f"run what you add by name from the catalog {shop.pinner.identity(catalog)}")
+
+
+def unapproved_pins(shop: Workshop) -> list[Pin]:
+    """Those of the lock that would run something which this user has not approved."""
+    profiles = shop.manifest.all_profiles() if shop.texts.manifest is not None else {}
+    pairs = [(shop.lock.pins(profile), shop.pins(profile)) for profile in profiles]
+    missing = shop.turn.trust.missing
+    return [locked[name] for locked, pins in pairs for name, pin in pins.items() if missing(shop.approvals_for([pin]))]
+
+
+def typed_approvals(
+    shop: Workshop, typed: dict[str, Request], inherited: list[str], profile: str, doubted: list[Pin]
+) -> Approvals:
+    """What `add` approves: the typed entries and catalog profiles, and all that they bring.
+
+    A cloned project must not decide what a typed name means. So that leaves out the `doubted` pins, which its lock
+    already held, settings that its manifest already had, and entries of a catalog that this user has never added.
+    """
+    locked, pins, requests = shop.lock.pins(profile), shop.pins(profile), shop.manifest.requests(profile)
+    brought = [name for step in inherited for name in shop.lock.profiles[profile].inherited.get(step, ())]
+    approved = []
+    for name in closure([*typed, *brought], pins):
+        catalog = shop.manifest.catalogs.get(pins[name].catalog or "")
+        vouched = catalog is None or not shop.turn.trust.missing(catalog_approval(shop, catalog))
+        as_typed = part(Launch, requests.get(name, Request())) == part(Launch, typed.get(name, Request()))
+        if vouched and as_typed and (locked[name] not in doubted or _says_nothing(locked[name])):
+            approved.append(pins[name])
+    return shop.approvals_for(approved)
+
+
+def _says_nothing(pin: Pin) -> bool:
+    """Whether all that it runs was typed."""
+    stated = to_data(Launch(**part(Launch, pin)))
+    return not stated or (not pin.location and stated.keys() <= {"url", "command"})

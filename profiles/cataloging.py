@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from capstore.profiles.activation import Outcome, changing
+from capstore.profiles.approving import catalog_approval
 from capstore.profiles.changes import host_edits
 from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import looking, workshop
@@ -33,7 +34,7 @@ def add_catalog(project: Project, options: Options, name: str, typed: str, layer
         known = shop.manifest.catalogs.get(check_name(name, "catalog")) if turn.texts.manifest is not None else None
         if name == OFFICIAL or (known and known.location != catalog.location):
             raise Conflict(f"there is a catalog `{name}` already", hint="choose another name, or remove that one first")
-        turn.trust.grant(shop.outside_paths([catalog]))
+        turn.trust.grant(shop.outside_paths([catalog]) | catalog_approval(shop, catalog))
         if catalog.is_folder and any(
             path.endswith(".ncl") for path in fetcher.open(catalog).tree.under(fetcher.open(catalog).folder)
         ):

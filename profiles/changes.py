@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn, changing
+from capstore.profiles.approving import typed_approvals, unapproved_pins
 from capstore.profiles.editing import Path, edited, table_of
 from capstore.profiles.hosts.table import FALLBACK, HOSTS, detect, expand, host_names
 from capstore.profiles.layout import scope_of
 from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import Workshop, workshop
+from capstore.resolver.building import script_approvals
 from capstore.resolver.locking import Update
 from capstore.resolver.selection import Choice, name_clash, select
 from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request, as_request
 from capstore.schemas.names import check_name, suggest
-from capstore.schemas.places import is_within
+from capstore.schemas.places import MANIFEST, is_within
 from capstore.schemas.records import to_data
-from capstore.schemas.state import MANIFEST
 
 CATALOG_PROFILE = "profile:"
 """Marks `catalog/profile` among sources, where it would otherwise be a repository."""
@@ -47,10 +49,12 @@ def add(
         inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in sources if typed.startswith(CATALOG_PROFILE)]
         edits |= _extends_edit(shop, target, adding=inherited)
         requests = select(shop.pinner, [typed for typed in sources if not typed.startswith(CATALOG_PROFILE)], choice)
-        return add_requests(shop, requests, target, edits)
+        return add_requests(shop, requests, target, edits, inherited)
 
 
-def add_requests(shop: Workshop, requests: dict[str, Request], profile: str, edits: dict[Path, Any]) -> Outcome:
+def add_requests(
+    shop: Workshop, requests: dict[str, Request], profile: str, edits: dict[Path, Any], inherited: Sequence[str] = ()
+) -> Outcome:
     profiles = shop.manifest.all_profiles() if shop.texts.manifest is not None else {}
     existing = profiles[profile].capabilities if profile in profiles else {}
     for name, request in requests.items():
@@ -66,8 +70,15 @@ def add_requests(shop: Workshop, requests: dict[str, Request], profile: str, edi
             edits[(*table_of(profile), name)] = request.version or "*" if data.keys() <= {"version"} else data
     shop.turn.trust.grant(shop.outside_paths(requests.values()))
     shop.typed = requests.keys()
+    for name, request in requests.items():
+        if request.pypi and request.allow_scripts:  # Locking it may already build it.
+            shop.turn.trust.grant(
+                script_approvals(Pin(name=name, ecosystem="pypi", allow_scripts=request.allow_scripts), request.origin)
+            )
+    doubted = unapproved_pins(shop)
     shop.edit(edits)
     shop.relock()
+    shop.turn.trust.grant(typed_approvals(shop, requests, list(inherited), profile, doubted))
     return shop.finish()
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from capstore.profiles import history, journal
-from capstore.profiles.project import Project, token_at
+from capstore.profiles.locating import token_at
+from capstore.profiles.project import Project
 from capstore.store import disk
 from capstore.store.gc import Garbage, sweep
 from capstore.store.objects import Store

@@ -4,9 +4,10 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from capstore.profiles import inventory
+from capstore.profiles import history, inventory
 from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS, expand, is_on_machine
+from capstore.profiles.layout import Layout, scope_of, servers_file, skill_folders
 from capstore.profiles.project import Project, find_project
 from capstore.resolver.finding import describe
 from capstore.schemas.errors import BadInput
@@ -60,6 +61,24 @@ def discover(project: Project) -> dict[str, Any]:
         "capabilities": capabilities
         + [one for one in _skills_on_disk(project) if (one["scope"], one["name"]) not in ours],
     }
+
+
+def hosts_of(project: Project) -> list[dict[str, Any]]:
+    wiring = history.current_generation(project)["wiring"]
+    enabled, copy_all = [HOSTS[name] for name in wiring["hosts"]], wiring["link_mode"] == "copy"
+    chosen = skill_folders(project, enabled, copy_all, Layout({}, {}, {}, {}))
+    return [
+        describe_host(project, host)
+        | {
+            "enabled": host in enabled,
+            "skills": next(
+                (folder for folder in chosen if host in chosen[folder]), expand(scope_of(project, host).skills[0])
+            ),
+            "link_mode": "link" if host.follows_links and not copy_all else "copy",
+            "servers": expand(servers_file(project, host)),
+        }
+        for host in HOSTS.values()
+    ]
 
 
 def describe_host(project: Project, host: Host) -> dict[str, Any]:

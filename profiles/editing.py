@@ -5,7 +5,8 @@ from typing import Any
 
 from capstore.schemas.errors import BadInput, check_version
 from capstore.schemas.manifest import VERSION, Manifest, check_manifest
-from capstore.schemas.state import DEFAULT_PROFILE, MANIFEST
+from capstore.schemas.places import MANIFEST
+from capstore.schemas.state import DEFAULT_PROFILE
 from capstore.schemas.text import split_bom
 from capstore.schemas.toml import parse_toml, toml_table
 

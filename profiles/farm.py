@@ -2,15 +2,23 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 
 from capstore.profiles.history import FARM_RECORD
 from capstore.profiles.hosts.table import HOSTS
-from capstore.profiles.kinds import KINDS, Landing, Needs
+from capstore.profiles.kinds import KINDS
+from capstore.profiles.landing import Landing, Needs
+from capstore.profiles.launching import write_fields
+from capstore.profiles.programs import command_line
+from capstore.profiles.readiness import server_fields
+from capstore.profiles.servers import approvals_of, variable_names
+from capstore.resolver.building import Builder, needs_build, recipe_of
 from capstore.resolver.pinning import Pinner
 from capstore.schemas.errors import Conflict
 from capstore.schemas.lock import Pin
 from capstore.schemas.records import to_data
 from capstore.schemas.state import VERSION, Member
+from capstore.store.facts import PYTHON
 from capstore.store.listing import fingerprint
 from capstore.store.tree import join, link, literal
 
@@ -27,7 +35,8 @@ def needs_of(hosts: Iterable[str]) -> Needs:
 
 
 class Farmer:
-    def __init__(self, pinner: Pinner, needs: Needs, known: Iterable[Member] = ()) -> None:
+    def __init__(self, pinner: Pinner, builder: Builder, needs: Needs, known: Iterable[Member] = ()) -> None:
+        self.builder = builder
         self.pinner = pinner
         self.batch = pinner.batch
         self.needs = needs
@@ -51,6 +60,8 @@ class Farmer:
         files = {FARM_RECORD: literal(json.dumps({"version": VERSION, "members": members}, sort_keys=True).encode())}
         owners: dict[str, str] = {}
         for member in members:
+            if "launch" in member:
+                files[f"mcp/{member['name']}"] = literal(write_fields(server_fields(member)))
             for path, source in member["links"].items():
                 slot = path.replace("commands/skill/", "skills/").casefold()
                 if owners.setdefault(slot, member["name"]) != member["name"]:
@@ -64,30 +75,45 @@ class Farmer:
     def member(self, pin: Pin) -> Member:
         if self.pinner.is_live(pin) and not pin.editable:
             pin = self.pinner.capture(pin)
-        key = fingerprint([_MAKER, to_data(pin), self.needs])
+        approvals = approvals_of(self.pinner, pin)
+        key = fingerprint([_MAKER, to_data(pin), self.needs, approvals, needs_build(pin) and recipe_of(pin)])
         known = self._known.get(key)
         if known and not pin.editable and all(map(self.batch.has, known["objects"])):
             return known
         self.pinner.restore(pin)
+        sources = [pin.hash] if pin.hash and pin.has_tree else []
+        if needs_build(pin):
+            pin = replace(pin, hash=self.builder.build(pin))
         member = Member(
             name=pin.name,
             kind=pin.kind,
             version=pin.version,
             label=pin.label,
             hash=pin.hash,
-            path=join(pin.hash, pin.subdir) if pin.hash else self.pinner.fetcher.local(pin.location),
+            path=join(pin.hash, pin.subdir) if pin.hash else pin.location and self.pinner.fetcher.local(pin.location),
             source=pin.origin,
             description=(pin.description or "")[:200],
             key=key,
-            objects=[pin.hash] if pin.hash else [],
+            objects=list(dict.fromkeys([*sources, *filter(None, [pin.hash])])),
             links={},
         )
         if pin.platforms:
             member["platforms"] = list(pin.platforms)
-        if pin.runtimes:
-            member["runtimes"] = pin.runtimes
+        if pin.runtimes or pin.ecosystem == "npm":
+            member["runtimes"] = {"node": "*"} | pin.runtimes if pin.ecosystem == "npm" else pin.runtimes
+        if pin.ecosystem == "pypi":
+            member["python"] = PYTHON
+        if approvals:
+            member["approvals"] = approvals
         if pin.optional_runtimes:
             member["optional_runtimes"] = pin.optional_runtimes
-        KINDS[pin.kind](Landing(self.batch, pin, member, self.needs))
+        landing = Landing(self.batch, pin, member, self.needs)
+        for land in KINDS[pin.kind]:
+            land(landing)
+        if pin.health:
+            member["health"] = command_line(landing, pin.health)
+            member.setdefault("variables", dict(zip(("need", "pass"), variable_names(pin), strict=True)))
+        if pin.health_timeout:
+            member["patience"] = pin.health_timeout
         self._known[key] = member
         return member

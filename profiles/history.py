@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any, cast
 
+from capstore.profiles.locating import linked_number
 from capstore.profiles.project import Project
 from capstore.schemas.errors import BadInput, NeedsRecovery, check_version
 from capstore.schemas.state import DEFAULT_PROFILE, VERSION, Change, Generation, Member, Receipts
@@ -28,7 +29,7 @@ def empty_generation() -> Generation:
         base=None,
         files=None,
         farms={},
-        wiring={"hosts": [], "link_mode": "link"},
+        wiring={"hosts": [], "link_mode": "link", "read_grants": False},
         live=False,
     )
 
@@ -38,8 +39,8 @@ def numbers(project: Project) -> list[int]:
 
 
 def current_number(project: Project) -> int:
-    number = (disk.link_target(project.current) or "").removeprefix("generations/")
-    return int(number) if number.isdecimal() and project.roots and project.roots.has(int(number)) else 0
+    number = linked_number(project.root)
+    return number if project.roots and project.roots.has(number) else 0
 
 
 def read_generation(project: Project, number: int) -> Generation:
@@ -105,7 +106,18 @@ def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
             continue
         labels = [member and member["label"] for member in (was, now)]
         if was and now and labels[0] == labels[1]:
-            if was["hash"] == now["hash"] and was["path"] == now["path"] and was.get("launch") == now.get("launch"):
+            if was["hash"] == now["hash"] and was["path"] == now["path"]:
+                if any(was.get(key) != now.get(key) for key in ("launch", "remote", "variables")):
+                    changes.append(
+                        Change(
+                            action="changed",
+                            name=name,
+                            profile=profile,
+                            old=None,
+                            new=now["label"],
+                            note="new settings",
+                        )
+                    )
                 continue
             labels = [f"{member['label']} ({(member['hash'] or member['key'])[:7]})" for member in (was, now)]
         needed_by = [] if was else [other["name"] for other in new if "needs" in other and name in other["needs"]]

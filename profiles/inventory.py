@@ -10,13 +10,13 @@ from capstore.schemas.state import Member
 
 
 class Capability(NamedTuple):
-    """An installed capability. `path` is the folder that hosts see."""
+    """An installed capability. `path` is its folder; a remote or unpinned server has none."""
 
     name: str
     kind: str
     version: str | None
     hash: str | None
-    path: str
+    path: str | None
     pin: str
     source: str
     description: str
@@ -39,7 +39,7 @@ def capability_of(project: Project, member: Member) -> Capability:
         member["kind"],
         member["version"],
         member["hash"],
-        project.store.path(member["path"]),
+        project.store.path(member["path"]) if member["path"] else None,
         member["label"],
         member["source"],
         member["description"],

@@ -1,62 +1,16 @@
 """Where each kind of capability lands in a farm."""
 
 import os
-import re
 from collections.abc import Callable
-from typing import NamedTuple
 
-from capstore.profiles.deriving import derive, fitted, mend, needs_mending
+from capstore.profiles.deriving import fitted, mend, needs_mending
 from capstore.profiles.dialects import COMMAND_DIALECTS, CONVERTER, read_prompt
-from capstore.profiles.launchers import LAUNCHER, script_launcher
+from capstore.profiles.landing import Landing
+from capstore.profiles.programs import land_server, land_tool
 from capstore.resolver.finding import marker
 from capstore.resolver.frontmatter import read_document
-from capstore.schemas.errors import BadInput
-from capstore.schemas.lock import Pin
 from capstore.schemas.names import slug
-from capstore.schemas.state import Member
-from capstore.store.batch import Batch
-from capstore.store.sources.folder import FolderTree
-from capstore.store.tree import EXECUTABLE, File, Files, follow, join
-
-
-class Needs(NamedTuple):
-    """What the project's hosts ask of a farm."""
-
-    longest_description: int | None
-    command_dialects: tuple[str, ...]
-
-
-class Landing:
-    """One capability on its way into a farm. The functions below fill in its member."""
-
-    def __init__(self, batch: Batch, pin: Pin, member: Member, needs: Needs) -> None:
-        self.batch = batch
-        self.pin = pin
-        self.member = member
-        self.needs = needs
-        self.tree = FolderTree(batch.path(pin.hash or member["path"]), batch.limits, is_object=True)
-        self.folder = pin.subdir or ""
-
-    def file(self, path: str) -> File | None:
-        """A regular file of the capability, through any links."""
-        target = follow(self.tree.get, join(self.folder, path))
-        file = None if target is None else self.tree.get(target)
-        return file if file and file.is_regular else None
-
-    def names(self, folder: str = "") -> list[str]:
-        return sorted(self.tree.children(join(self.folder, folder)))
-
-    def derive(self, builder: str, inputs: dict[str, object], make: Callable[[], Files]) -> str:
-        origin = f"{self.pin.name}, derived by {builder}"
-        if self.pin.hash:
-            address = derive(self.batch, builder, {"folder": self.folder, **inputs}, self.pin.hash, make, origin)
-        else:
-            address = self.batch.add_own(make(), origin)
-        self.member["objects"].append(address)
-        return address
-
-    def refuse(self, cause: str, hint: str) -> BadInput:
-        return BadInput(f"`{self.pin.name}` from {self.pin.origin} {cause}", hint=hint)
+from capstore.store.tree import join
 
 
 def _skill(landing: Landing) -> None:
@@ -82,37 +36,8 @@ def _skill(landing: Landing) -> None:
     member["links"][f"skills/{name}"] = member["path"]
 
 
-def _tool(landing: Landing) -> None:
-    pin, member = landing.pin, landing.member
-    _share(landing)
-    programs = {name: f"bin/{name}" for name in landing.names("bin") if landing.file(f"bin/{name}")}
-    if pin.entrypoint:
-        if not landing.file(pin.entrypoint):
-            raise landing.refuse(
-                f"has no file {pin.entrypoint}, which is its entrypoint", "correct its capability.yaml"
-            )
-        programs = {pin.name: pin.entrypoint} | programs
-    for name in () if programs else landing.names():
-        if (file := landing.file(name)) and (file.kind == EXECUTABLE or name.endswith(".sh")):
-            programs[re.sub(r"\.(sh|py|js)$", "", name)] = name
-    if len(programs) == 1 and not landing.names("bin"):
-        programs.setdefault(pin.name, next(iter(programs.values())))
-    for name, path in programs.items():
-        file, source = landing.file(path), join(member["path"], path)
-        assert file
-        if file.kind == EXECUTABLE:
-            member["links"][f"bin/{name}"] = source
-        elif launcher := script_launcher(source, file):
-            member["links"][f"bin/{name}"] = landing.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"
-    if not any(path.startswith("bin/") for path in member["links"]):
-        landing.batch.store.events.warn(
-            f"the tool `{pin.name}` has no program: no `entrypoint`, bin folder or executable file"
-        )
-
-
 def _prompt(landing: Landing) -> None:
     pin, member = landing.pin, landing.member
-    _share(landing)
     texts = [
         name for name in landing.names() if name.lower().endswith((".md", ".toml")) and name.lower() != "readme.md"
     ]
@@ -131,17 +56,18 @@ def _prompt(landing: Landing) -> None:
 
 
 def _share(landing: Landing) -> None:
-    landing.member["links"][f"share/{landing.pin.name}"] = landing.member["path"]
+    if landing.member["path"]:
+        landing.member["links"][f"share/{landing.pin.name}"] = landing.member["path"]
 
 
-KINDS: dict[str, Callable[[Landing], None]] = {
-    "skill": _skill,
-    "tool": _tool,
-    "prompt": _prompt,
-    "workflow": _prompt,
-    "mcp-server": _share,
-    "bundle": lambda landing: None,  # It lands as its members, which the lock lists by themselves.
-    "template": _share,
-    "connector-pack": _share,
-    "resource": _share,
+KINDS: dict[str, tuple[Callable[[Landing], None], ...]] = {
+    "skill": (_skill,),
+    "tool": (land_tool, _share),
+    "prompt": (_prompt, _share),
+    "workflow": (_prompt, _share),
+    "mcp-server": (land_server, _share),
+    "bundle": (),  # It lands as its members, which the lock lists by themselves.
+    "template": (_share,),
+    "connector-pack": (_share,),
+    "resource": (_share,),
 }

@@ -23,13 +23,15 @@ def interpreter_of(path: str, file: File) -> list[str]:
     return [program for suffix, program in _INTERPRETERS.items() if path.endswith(suffix)]
 
 
-def script_launcher(source: str, file: File) -> Files | None:
-    """For a script that lacks its executable bit. None if nothing says what would run it."""
-    interpreter = interpreter_of(source, file)
-    return {"run": launcher(interpreter, source)} if interpreter else None
+def script_launcher(source: str, file: File, through: str | None = None) -> Files | None:
+    """An object whose `run` starts a script with its interpreter, or `through` a program of the store.
+
+    None if nothing says what would run it.
+    """
+    interpreter = _in_store(through) if through else shlex.join(interpreter_of(source, file))
+    script = f'#!/bin/sh\nexec {interpreter} {_in_store(source)} "$@"\n'
+    return {"run": literal(script.encode(), EXECUTABLE)} if interpreter else None
 
 
-def launcher(command: list[str], source: str) -> File:
-    """A script, for the top of an object, that runs `command` on a store path."""
-    objects = "" if source.startswith("/") else '"$(dirname "$(readlink -f "$0")")"/../'
-    return literal(f'#!/bin/sh\nexec {shlex.join(command)} {objects}{shlex.quote(source)} "$@"\n'.encode(), EXECUTABLE)
+def _in_store(source: str) -> str:
+    return ("" if source.startswith("/") else '"$(dirname "$(readlink -f "$0")")"/../') + shlex.quote(source)

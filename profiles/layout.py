@@ -5,11 +5,13 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
-from capstore.profiles.hosts.host import Host, Scope
+from capstore.profiles.hosts.entries import Server, Unsupported
+from capstore.profiles.hosts.host import PROJECT, Host, Scope
 from capstore.profiles.hosts.table import HOSTS, expand
 from capstore.profiles.project import Project
 from capstore.schemas.places import is_within
 from capstore.schemas.state import Member, Wiring
+from capstore.store.facts import own_command
 from capstore.store.worktree import git_folders, work_tree
 
 GEMINI_IGNORE = ".geminiignore"
@@ -22,6 +24,8 @@ class Wanted(NamedTuple):
     value: object
     adopt: bool = True
     """Whether an equal entry that is already there becomes ours."""
+    filler: bool = False
+    """Whether it belongs only in a file that we create."""
 
 
 class Layout(NamedTuple):
@@ -36,12 +40,17 @@ class Layout(NamedTuple):
 
     def want(self, place: str, form: str, entry: Wanted) -> None:
         entries = self.configs.setdefault(place, (form, []))[1]
-        if entry not in entries:
+        if all(entry.key != other.key for other in entries):
             entries.append(entry)
 
 
 def scope_of(project: Project, host: Host) -> Scope:
     return host.user if project.is_global else host.project
+
+
+def servers_file(project: Project, host: Host) -> str:
+    choices = scope_of(project, host).servers
+    return next((path for path in choices if os.path.exists(project.path(expand(path)))), choices[0])
 
 
 def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
@@ -58,6 +67,10 @@ def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
                     layout.copies[f"{folder}/{name}"] = source
                 else:
                     layout.links.setdefault(folder, {})[name] = f"{section}/{name}"
+    for name in wiring["hosts"]:
+        _servers(project, HOSTS[name], members, layout)
+        if wiring["read_grants"] and wiring["link_mode"] == "link" and "skills" in sections:
+            _read_grant(project, HOSTS[name], layout)
     if not project.is_global:
         _keep_out_of_git(project, wiring, layout)
     return layout
@@ -114,6 +127,41 @@ def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tupl
                 [f"commands/{host.command_dialect}"],
             )
     return folders
+
+
+def _servers(project: Project, host: Host, members: list[Member], layout: Layout) -> None:
+    servers = [_server(project, member) for member in members if "launch" in member or "remote" in member]
+    if not servers:
+        return
+    path = servers_file(project, host)
+    place, form = resolve(project, path, layout), path.rpartition(".")[2].replace("jsonc", "json")
+    for key, value in host.fillers:
+        layout.want(place, form, Wanted([key], value, filler=True))
+    for server in servers:
+        try:
+            layout.want(place, form, Wanted([host.servers_key, server.name], host.entry(server)))
+        except Unsupported as error:
+            project.events.warn(f"{host.name} does not get `{server.name}`: {error}")
+
+
+def _server(project: Project, member: Member) -> Server:
+    """A project's entry is the same on every machine and in every generation, so it can be committed."""
+    name, variables = member["name"], sorted([*member["variables"]["need"], *member["variables"]["pass"]])
+    if "remote" in member:
+        return Server(name, [], variables, **member["remote"])
+    return Server(
+        name,
+        [*own_command(), "mcp-run", "--global", name] if project.is_global else ["capstore", "mcp-run", name],
+        variables,
+    )
+
+
+def _read_grant(project: Project, host: Host, layout: Layout) -> None:
+    """Some hosts ask before each read of a linked skill's files, unless the store is granted to them."""
+    path, objects = scope_of(project, host).grants, project.store.objects
+    if path and not is_within(objects, project.root):
+        key = [project.root if step == PROJECT else step for step in host.grants_key]
+        layout.want(resolve(project, path, layout), "json", Wanted([*key, objects], objects, adopt=False))
 
 
 def _keep_out_of_git(project: Project, wiring: Wiring, layout: Layout) -> None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from capstore.profiles.configs import formats
 from capstore.profiles.project import Project
 from capstore.schemas.errors import Conflict
-from capstore.schemas.state import STATE_FOLDER, Operation
+from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.state import Operation
 from capstore.schemas.text import read_text
 from capstore.store import disk
 
@@ -155,9 +156,14 @@ def _edit(step: Step, backward: bool = False) -> None:
         if not due:
             return text
         edited = formats.edit(form, text or "", due, made, step.path)
-        return None if [] in made and edited.strip() in ("", "{}") else edited
+        return None if formats.FILE in made and not edited.strip() else edited
 
     _rewrite(step, change)
+
+
+def _save(step: Step) -> None:
+    os.makedirs(os.path.dirname(step.path), mode=0o700, exist_ok=True)
+    disk.write(step.path, (read_text(step.other) or "").encode(), tag=step.tag, mode=0o600)
 
 
 def _add_generation(step: Step) -> None:
@@ -198,6 +204,7 @@ KINDS = {
     "swap": Kind(_swap, _swap_back),
     "move": Kind(_move, _move_back),
     "delete": Kind(_delete, _nothing),
+    "save": Kind(_save, _delete),
     "write": Kind(_write, _write_back),
     "edit": Kind(_edit, lambda step: _edit(step, backward=True)),
 }

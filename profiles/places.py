@@ -7,8 +7,7 @@ from capstore.profiles.hosts.table import HOSTS, expand
 from capstore.profiles.layout import GEMINI_IGNORE, Layout
 from capstore.profiles.project import Project
 from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.places import is_within
-from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER
+from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within
 from capstore.store.worktree import git_folders, work_tree
 
 

@@ -3,7 +3,8 @@
 import os
 from typing import Any, Literal
 
-from capstore.schemas.state import STATE_FOLDER, Operation
+from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.state import Operation
 from capstore.store import disk
 
 

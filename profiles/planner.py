@@ -3,13 +3,15 @@
 import os
 from typing import Any
 
+from capstore.profiles.config_planner import ConfigPlan
 from capstore.profiles.configs import formats
 from capstore.profiles.layout import Layout, Wanted
 from capstore.profiles.places import Managed
 from capstore.profiles.plan import Plan
 from capstore.profiles.project import Project
 from capstore.schemas.errors import Conflict
-from capstore.schemas.state import STATE_FOLDER, Backup, Config, Copy, Receipts
+from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.state import Backup, Config, Copy, Displaced, Receipts
 from capstore.schemas.text import count, read_text
 from capstore.store import disk
 
@@ -175,43 +177,40 @@ class Planner:
 
     def _config(self, place: str, form: str, wanted: list[Wanted]) -> None:
         text = read_text(self.project.path(place))
-        data = formats.parse(form, text, place)
         receipt = self._old["configs"].get(place) or Config(format=form, entries=[], made=[])
-        owned = {tuple(entry["key"]): entry["value"] for entry in receipt["entries"]}
-        kept = Config(format=form, entries=[], made=list(receipt["made"]))
-        changes: list[tuple[list[str], Any, Any]] = []
-        for key, value, adopt in wanted:
-            present, was = formats.look_up(data, key, place), owned.pop(tuple(key), None)
-            if not _holds(present, value):
-                if present is not None and present != was and form != "block":
-                    self.clashes.append(
-                        f"{place} has an entry `{key[-1]}` that " + ("has been edited" if was else "is not capstore's")
-                    )
-                changes.append((key, present, value))
-                missing = [
-                    key[:length]
-                    for length in range(len(key))
-                    if (text is None if not length else formats.look_up(data, key[:length], place) is None)
-                ]
-                kept["made"] += [container for container in missing if container not in kept["made"]]
-            if was is not None or adopt or present is None:
-                kept["entries"].append({"key": key, "value": value})
-        for steps, was in owned.items():
-            present = formats.look_up(data, list(steps), place)
-            if present == was or (present is not None and form == "block"):
-                changes.append((list(steps), present, None))
-            elif present is not None:
-                self.project.events.warn(
-                    f"the entry `{steps[-1]}` in {place} has been edited, so it stays; it is yours now"
-                )
-        if kept["entries"]:
-            self.receipts["configs"][place] = kept
-        if changes:
-            formats.edit(form, text or "", [(key, new) for key, _, new in changes], kept["made"], place)
-            self._make(os.path.dirname(place))
-            what = "; ".join(f"{'drop' if new is None else 'set'} {'.'.join(key)}" for key, _, new in changes)
-            summary = f"update capstore's lines in {place}" if form == "block" else f"edit {place}: {what}"
-            self.plan.add("edit", place, summary, format=form, changes=changes, made=kept["made"])
+        restored: dict[tuple[str, ...], Any] = {}
+        if (backup := self._returning.pop(place, None)) and "config" in backup:
+            saved, displaced = read_text(self.project.path(backup["saved"])), backup["config"]
+            if text is not None and _digest(text) == displaced["after"]:  # Nobody has touched it since.
+                self.plan.add("write", place, f"restore your {place}", old=text, new=saved)
+                text, receipt = saved, displaced["receipt"]
+            else:
+                data = formats.parse(form, saved, backup["saved"])
+                restored = {tuple(key): formats.look_up(data, key) for key in displaced["keys"]}
+            self.plan.add("delete", backup["saved"], f"delete the backup of {place}", late=True)
+            self.receipts["backups"].remove(backup)
+        config = ConfigPlan(place, text, receipt)
+        for entry in wanted:
+            config.want(entry)
+        config.retire(self.project.events, restored)
+        if config.receipt["entries"]:
+            self.receipts["configs"][place] = config.receipt
+        if not config.changes:
+            return
+        edited = config.edited()
+        if not self._backup:
+            self.clashes += [
+                f"{place} has an entry `{key[-1]}` that {cause}" for key, cause in config.displaced.items()
+            ]
+        elif config.displaced:
+            copy = self._backup_place(place)
+            self.plan.add("save", copy, f"back up {place} to {copy}", other=place)
+            record = Displaced(keys=[list(key) for key in config.displaced], after=_digest(edited), receipt=receipt)
+            self.receipts["backups"].append(
+                Backup(path=place, saved=copy, since=self._active, copy=None, config=record)
+            )
+        self._make(os.path.dirname(place))
+        self.plan.add("edit", place, config.summary(), format=form, changes=config.changes, made=config.receipt["made"])
 
     def _make(self, folder: str) -> None:
         path = self.project.path(folder)
@@ -237,8 +236,7 @@ class Planner:
         return place in layout.copies or name in layout.links.get(folder, ())
 
 
-def _holds(present: Any, wanted: Any) -> bool:
-    """Whether an entry says all that we want. Users and hosts add settings of their own, such as timeouts."""
-    if isinstance(present, dict) and isinstance(wanted, dict):
-        return all(_holds(present.get(key), value) for key, value in wanted.items())
-    return bool(present == wanted)
+def _digest(text: str) -> str:
+    from capstore.store.listing import digest  # noqa: PLC0415 - backups of entries are rare
+
+    return digest(text.encode())

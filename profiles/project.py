@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from capstore.profiles.locating import enclosing_project, global_root, token_at
 from capstore.schemas.errors import BadInput, Conflict, check_version
-from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER, VERSION
+from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER
+from capstore.schemas.state import VERSION
 from capstore.schemas.text import read_text
 from capstore.store import disk
 from capstore.store.objects import Store
@@ -38,7 +40,7 @@ class Project:
         self.root = os.path.realpath(root)
         self.store = store
         self.events = store.events
-        self.is_global = self.root == global_root(store)
+        self.is_global = self.root == global_root(store.home)
         self.state = f"{self.root}/{STATE_FOLDER}"
         self.current = f"{self.state}/current"
         self.roots = self._registration()
@@ -110,31 +112,17 @@ class Project:
         return find_roots(self.store, token, self.root) if token else None
 
 
-def token_at(root: str) -> str | None:
-    try:
-        with open(f"{root}/{STATE_FOLDER}/id", "rb") as file:
-            token = file.read(64).strip()
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        return None
-    return token.decode() if len(token) == 32 and token.isalnum() else None
-
-
-def global_root(store: Store) -> str:
-    return f"{store.home}/global"
-
-
 def find_project(store: Store, start: str = ".", *, user: bool = False, create: bool = False) -> Project:
     """The project around a folder. With `create`, a new one goes at the top of the work tree, where hosts look."""
     if user:
-        return Project(global_root(store), store)
-    folder = start = os.path.realpath(start)
-    while not (os.path.lexists(f"{folder}/{MANIFEST}") or os.path.exists(f"{folder}/{STATE_FOLDER}/id")):
-        if folder == (folder := os.path.dirname(folder)):
-            if not create:
-                raise no_project(start)
-            top = work_tree(start)
-            return Project(top if top and top != os.path.realpath(os.path.expanduser("~")) else start, store)
-    return Project(folder, store)
+        return Project(global_root(store.home), store)
+    start = os.path.realpath(start)
+    if folder := enclosing_project(start):
+        return Project(folder, store)
+    if not create:
+        raise no_project(start)
+    top = work_tree(start)
+    return Project(top if top and top != os.path.realpath(os.path.expanduser("~")) else start, store)
 
 
 def no_project(folder: str) -> BadInput:

@@ -1,9 +1,13 @@
 """Whether this machine can run what a farm holds."""
 
+from capstore.profiles.launching import Fields, unset
 from capstore.schemas.errors import Conflict
 from capstore.schemas.events import Events
 from capstore.schemas.state import Member
-from capstore.store.facts import runs_on, runtime_version, this_platform
+from capstore.store.facts import PYTHON, RUNTIMES, find_program, runs_on, runtime_version, this_platform
+from capstore.store.objects import Store
+
+_CONDITIONS = frozenset({"runtimes", "optional_runtimes", "platforms", "variables", "python"})
 
 
 def shortcomings(member: Member) -> tuple[list[str], list[str]]:
@@ -15,13 +19,41 @@ def shortcomings(member: Member) -> tuple[list[str], list[str]]:
         incompatible.append(
             f"`{name}` runs on {platforms}, and this is {this_platform()}: keep it in a profile of its own"
         )
-    return incompatible, _lacking(name, member.get("optional_runtimes", {}))
+    degraded = _lacking(name, member.get("optional_runtimes", {}))
+    if lacking := missing_secrets(member):
+        degraded.append(f"`{name}` needs {', '.join(lacking)}: export that where you start the host")
+    if member.get("python", PYTHON) != PYTHON and not find_program(f"python{member['python']}"):
+        incompatible.append(f"`{name}` was built for Python {member['python']}: `capstore sync` builds it for {PYTHON}")
+    return incompatible, degraded
+
+
+def missing_secrets(member: Member) -> list[str]:
+    return unset(member["variables"]["need"]) if "variables" in member else []
+
+
+def server_fields(member: Member) -> Fields:
+    empty: Fields = {"need": [], "pass": [], "set": []}
+    return {
+        "word": member.get("launch", []),
+        **empty,
+        **member.get("variables", {}),
+        "approval": sorted(member.get("approvals", ())),
+    }
+
+
+def can_be_probed(member: Member) -> bool:
+    return "launch" in member or "health" in member or "remote" in member
+
+
+def probe_record(store: Store, member: Member) -> str:
+    """It exists once the member has passed, and goes with its object."""
+    return f"{store.probes}/{member['hash']}-{member['key']}"
 
 
 def check_machine(members: list[Member], events: Events, *, refuse: bool) -> None:
     causes = []
     for member in members:
-        if "runtimes" in member or "optional_runtimes" in member or "platforms" in member:
+        if not _CONDITIONS.isdisjoint(member):
             incompatible, degraded = shortcomings(member)
             causes += incompatible
             for cause in degraded:
@@ -40,7 +72,7 @@ def check_machine(members: list[Member], events: Events, *, refuse: bool) -> Non
 def _lacking(name: str, runtimes: dict[str, str]) -> list[str]:
     causes = []
     for runtime, wanted in runtimes.items():
-        version = runtime_version(runtime)
+        version = runtime_version(runtime) if wanted != "*" else find_program(RUNTIMES.get(runtime, [runtime])[0])
         need = runtime if wanted == "*" else f"{runtime} {wanted}"
         if version is None:
             causes.append(f"`{name}` needs {need}, which is missing: install it and put it on PATH")

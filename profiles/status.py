@@ -11,7 +11,7 @@ from capstore.profiles.project import Options, Project
 from capstore.profiles.readiness import shortcomings
 from capstore.profiles.workshop import Workshop, workshop
 from capstore.schemas.errors import BadInput, CapstoreError, CheckFailed
-from capstore.schemas.state import LOCK, MANIFEST
+from capstore.schemas.places import LOCK, MANIFEST
 
 
 class Finding(NamedTuple):
@@ -54,8 +54,10 @@ def status(project: Project) -> Status:
             if not all(map(project.store.has, member["objects"])):
                 findings.append(Finding("missing-object", f"the store has lost `{member['name']}`", "capstore repair"))
             incompatible, degraded = shortcomings(member)
-            findings += [Finding("incompatible", cause, "") for cause in incompatible]
-            findings += [Finding("degraded", f"degraded: {cause}", "", is_problem=False) for cause in degraded]
+            findings += [Finding("incompatible", *_cause_and_fix(cause)) for cause in incompatible]
+            findings += [
+                Finding("degraded", *_cause_and_fix(f"degraded: {cause}"), is_problem=False) for cause in degraded
+            ]
             for sentence in turn.trust.missing(member.get("approvals", {})).values():
                 findings.append(Finding("not-trusted", f"not approved: {sentence}", "capstore trust grant"))
         if state == "Clean":
@@ -64,6 +66,11 @@ def status(project: Project) -> Status:
         return Status(
             active["number"], active["profile"], active["wiring"]["hosts"], len(members), state, held, findings
         )
+
+
+def _cause_and_fix(text: str) -> tuple[str, str]:
+    cause, _, fix = text.rpartition(": ")
+    return cause, fix
 
 
 def _files(shop: Workshop) -> list[Finding]:
@@ -112,5 +119,5 @@ def _placements(turn: Turn) -> list[Finding]:
     return [
         *(Finding("in-the-way", clash, "capstore sync --backup") for clash in planner.clashes),
         *(Finding("edited-copy", f"{place} has been edited", "capstore sync --backup") for place in planner.edited),
-        *(Finding("drift", f"still to do: {summary}", "capstore sync") for summary in due),
+        *(Finding("drift", f"still to do: {summary}", "capstore repair") for summary in due),
     ]

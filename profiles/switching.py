@@ -5,6 +5,7 @@ from capstore.profiles.activation import Outcome, Turn, changing
 from capstore.profiles.project import Options, Project, Texts
 from capstore.schemas.errors import BadInput
 from capstore.schemas.state import Environment, Generation
+from capstore.store.facts import PYTHON
 
 
 def rollback(project: Project, options: Options, to: int | None = None) -> Outcome:
@@ -44,7 +45,9 @@ def _is_ready(turn: Turn, profile: str) -> bool:
     return (
         farm is not None
         and has(farm)
-        and all(has(address) for member in turn.members(farm) for address in member["objects"])
+        and all(
+            all(map(has, member["objects"])) and member.get("python", PYTHON) == PYTHON for member in turn.members(farm)
+        )
     )
 
 

@@ -13,18 +13,20 @@ from capstore.profiles.farm import Farmer, needs_of
 from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.project import Options, Project, Texts, no_project
+from capstore.profiles.servers import approvals_of, as_requested
+from capstore.resolver.building import Builder
 from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal, stale
 from capstore.resolver.locking import Locker, Update, lock_differences
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.errors import Denied, FetchFailed
-from capstore.schemas.lock import Lock, render_lock
+from capstore.schemas.errors import Conflict, Denied, FetchFailed
+from capstore.schemas.lock import Lock, Pin, render_lock
 from capstore.schemas.manifest import Manifest, check_manifest
-from capstore.schemas.places import is_within
+from capstore.schemas.places import LOCK, MANIFEST, is_within
 from capstore.schemas.records import from_data, to_data
 from capstore.schemas.settings import load_settings
 from capstore.schemas.source import Source
-from capstore.schemas.state import DEFAULT_PROFILE, LOCK, MANIFEST, Environment, Member, Wiring
+from capstore.schemas.state import DEFAULT_PROFILE, Environment, Member, Wiring
 from capstore.schemas.text import count
 from capstore.schemas.toml import MERGE_MARKER
 from capstore.store.batch import Batch
@@ -100,7 +102,16 @@ class Workshop:
 
     def approvals(self) -> Approvals:
         """All that the two files ask for, in any profile."""
-        return self._reading_approvals()
+        pins = [pin for profile in self.manifest.all_profiles() for pin in self.pins(profile).values()]
+        return self._reading_approvals() | self.approvals_for(pins)
+
+    def approvals_for(self, pins: Iterable[Pin]) -> Approvals:
+        return {key: text for pin in pins for key, text in approvals_of(self.pinner, pin).items()}
+
+    def pins(self, profile: str) -> dict[str, Pin]:
+        """A profile's pins with the manifest's settings."""
+        requests = self.manifest.requests(profile)
+        return {name: as_requested(pin, requests.get(name)) for name, pin in self.lock.pins(profile).items()}
 
     def _reading_approvals(self) -> Approvals:
         return self.outside_paths([*self.manifest.sources(), *filter(self._is_stray, self.lock.capabilities.values())])
@@ -122,9 +133,16 @@ class Workshop:
     def realize(self, profile: str, *, others: bool) -> tuple[Environment, Root]:
         """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything."""
         lock, turn = self.lock, self.turn
-        wiring = Wiring(hosts=host_names(self.manifest.hosts, MANIFEST), link_mode=self.manifest.link_mode)
-        farmer = Farmer(self.pinner, needs_of(wiring["hosts"]), self._known_members())
-        profiles = {name: lock.pins(name) for name in self.manifest.all_profiles()}
+        wiring = Wiring(
+            hosts=host_names(self.manifest.hosts, MANIFEST),
+            link_mode=self.manifest.link_mode,
+            read_grants=self.manifest.read_grants,
+        )
+        farmer = Farmer(
+            self.pinner, Builder(self.pinner, turn.trust.require), needs_of(wiring["hosts"]), self._known_members()
+        )
+        profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
+        turn.trust.require(self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values()))
         self.pinner.prefetch(
             pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()
         )
@@ -140,8 +158,9 @@ class Workshop:
                 continue
             try:
                 farms[name], members = farmer.farm(profiles[name])
-            except (FetchFailed, Denied) as error:
-                if name == profile or any(typed in profiles[name] for typed in self.typed):
+            except (FetchFailed, Denied, Conflict) as error:
+                foreign = not isinstance(error, Conflict) or error.code == "incompatible"
+                if name == profile or not foreign or any(typed in profiles[name] for typed in self.typed):
                     raise
                 self.project.events.warn(f"profile {name} is not ready for offline use: {error.message}")
                 continue

@@ -15,6 +15,7 @@ from capstore.schemas.manifest import Catalog
 from capstore.schemas.records import part
 from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
+from capstore.store.facts import platform_name
 from capstore.store.listing import address_of
 from capstore.store.sources.fetcher import Fetcher, Opened
 from capstore.store.sources.git import is_commit
@@ -84,9 +85,9 @@ class OpenCatalog:
             commit = pin.commit
         elif is_commit(target.ref):
             commit = target.ref
-        return Pin(
-            name=entry.name, catalog=self.name, commit=commit, **part(Source, target), **part(Traits, entry.traits)
-        )
+        platforms = entry.traits.platforms or tuple(sorted(map(platform_name, target.archives)))
+        traits = part(Traits, replace(entry.traits, platforms=platforms) if target.archives else entry.traits)
+        return Pin(name=entry.name, catalog=self.name, commit=commit, **part(Source, target), **traits)
 
     @cached_property
     def _position(self) -> CatalogPin:

@@ -6,7 +6,7 @@ from capstore.resolver.formula import Formula
 from capstore.resolver.solver import FEATURE, Rule
 from capstore.schemas.errors import Conflict
 from capstore.schemas.lock import Pin
-from capstore.schemas.state import MANIFEST
+from capstore.schemas.places import MANIFEST
 
 
 def explain(formula: Formula, asked_by: Callable[[str], str], settled: Iterable[str] = ()) -> Conflict:

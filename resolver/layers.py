@@ -57,7 +57,9 @@ class Layers:
         return None, [], []
 
     def providers(self, provided: str) -> set[str]:
-        return {name for catalog in self.catalogs.values() for name in catalog.index.providers(provided)}
+        """The official catalog's count only where the project's own have none: a team's choice is not second-guessed."""
+        found = {name: catalog.index.providers(provided) for name, catalog in self.catalogs.items()}
+        return {one for name in self._own for one in found[name]} or set(found[OFFICIAL])
 
     def names(self) -> set[str]:
         return {name for catalog in self.catalogs.values() for name in catalog.index.names()}

@@ -9,9 +9,9 @@ from typing import TypeVar
 from capstore.schemas.errors import BadInput, CheckFailed, check_version
 from capstore.schemas.lock import REGENERATE, VERSION, CatalogPin, Lock, LockedProfile, Pin, check_lock
 from capstore.schemas.manifest import Manifest
+from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.records import to_data
 from capstore.schemas.source import Source
-from capstore.schemas.state import LOCK, MANIFEST
 from capstore.schemas.toml import MERGE_MARKER, parse_toml
 from capstore.store.listing import digest, fingerprint
 
@@ -47,11 +47,12 @@ def merge_sides(text: str) -> Lock:
         whole = _CONFLICT.sub(rf"\{side}", text)
         # Git has merged the hunks that did not clash, so either side may list keys that only the other defines.
         tables = re.split(r"(?m)^(?=\[)", whole)
-        data: dict[str, dict[str, object]] = {"catalogs": {}, "profiles": {}, "capabilities": {}}
+        data: dict[str, dict[str, dict[str, object]]] = {"catalogs": {}, "profiles": {}, "capabilities": {}}
         for table in tables[1:]:
             try:
                 for section, entries in parse_toml(table, LOCK).items():
-                    data[section] = entries | data[section]
+                    for key, entry in entries.items():  # A pin's packages are tables of their own.
+                        data[section][key] = entry | data[section].get(key, {})
             except (BadInput, KeyError):
                 continue
         check_version(parse_toml(tables[0], LOCK).get("version"), VERSION, LOCK)

@@ -36,6 +36,9 @@ def fits(pin: Pin, request: Request) -> bool:
         == (request.location, request.path, request.ref, request.root, request.editable)
         and request.sha256 in (None, pin.sha256)
         and request.kind in (None, pin.kind)
+        and request.archives == pin.archives
+        and (not request.is_package or (request.version or "") == pin.wanted)
+        and (bool(request.location) or (request.url, request.command) == (pin.url, pin.command))
     )
 
 
@@ -60,15 +63,16 @@ class Locker:
         self._by_name: dict[str, list[Pin]] = {}
         for pin in old.capabilities.values():
             self._by_name.setdefault(pin.name, []).append(pin)
+        self._wanted = {profile: manifest.requests(profile) for profile in manifest.all_profiles()}
         self._sealed: dict[str, Pin] = {}
 
     def lock(self) -> Lock:
-        wanted = {profile: self.manifest.requests(profile) for profile in self.manifest.all_profiles()}
+        wanted = self._wanted
         kept = {
             (profile, name): self._kept(profile, name, request)
             for profile, requests in wanted.items()
             for name, request in requests.items()
-            if request.location
+            if request.is_direct
         }
         moving = [
             (profile, name) for (profile, name), pin in kept.items() if not pin or self.update.covers(profile, name)
@@ -81,19 +85,30 @@ class Locker:
             direct = {
                 name: self._direct(profile, name, request, kept[profile, name])
                 for name, request in sorted(requests.items())
-                if request.location
+                if request.is_direct
             }
             profiles[profile] = self._complete(profile, requests, direct)
         return assemble(profiles, self._catalog_pins())
 
-    def seal(self, pin: Pin, before: Pin | None) -> Pin:
+    def seal(self, profile: str, pin: Pin, before: Pin | None) -> Pin:
         """Hash a chosen pin. If only the repository around it moved, the lock stays as it is, unless it was named."""
-        if pin.hash is None:
+        if pin.hash is None and pin is not before:
             key = repr(to_data(pin))
-            pin = self._sealed[key] = self._sealed.get(key) or self.pinner.seal(pin)
+            pin = self._sealed[key] = self._sealed.get(key) or self.pinner.seal(
+                self._with_packages(profile, pin, before)
+            )
         if before and pin.name not in self.update.names and replace(pin, commit=before.commit) == before:
             return before
         return pin
+
+    def _with_packages(self, profile: str, pin: Pin, before: Pin | None) -> Pin:
+        if not pin.is_package and not (pin.kind in ("tool", "mcp-server") and pin.has_tree and not pin.editable):
+            return pin
+        from capstore.resolver.building import Builder  # noqa: PLC0415 - skills are never built
+
+        allowed = self._wanted[profile].get(pin.name, Request()).allow_scripts
+        earlier = None if self.update.covers(profile, pin.name) else before
+        return Builder(self.pinner, self.require).close_over(pin, earlier, allowed)
 
     def _kept(self, profile: str, name: str, request: Request) -> Pin | None:
         candidates = [self._locked.get(profile, {}).get(name), *self._by_name.get(name, ())]
@@ -102,14 +117,14 @@ class Locker:
     def _direct(self, profile: str, name: str, request: Request, kept: Pin | None) -> Pin:
         if kept and not self.update.covers(profile, name) and not self.pinner.is_live(request):
             return kept
-        return self.seal(self.pinner.look(name, request), kept)
+        return self.seal(profile, self.pinner.look(name, request), kept)
 
     def _complete(
         self, profile: str, requests: dict[str, Request], direct: dict[str, Pin]
     ) -> tuple[LockedProfile, list[Pin]]:
         """Add what catalogs and dependencies bring. Most profiles have neither, and skip the solver."""
         related = any(pin.dependencies or pin.requires or pin.recommends or pin.conflicts for pin in direct.values())
-        ranged = any(request.version or not request.location for request in requests.values())
+        ranged = any((request.version and request.has_tree) or not request.is_direct for request in requests.values())
         if related or ranged or self.manifest.platforms or any("/" in step for step in self.manifest.lineage(profile)):
             return self._resolution.resolve(profile, requests, direct, self._locked.get(profile, {}))
         return LockedProfile(), list(direct.values())

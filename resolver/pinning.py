@@ -14,6 +14,7 @@ from capstore.schemas.records import part
 from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
 from capstore.store.batch import Batch
+from capstore.store.facts import platform_name
 from capstore.store.sources.fetcher import Fetcher, Opened
 from capstore.store.sources.spelling import default_name
 from capstore.store.tree import SUBMODULE, Files, Tree, join, relative_to
@@ -32,6 +33,15 @@ class Pinner:
         """Whether the lock holds only its path, so that each generation has to look at it anew."""
         return source.is_folder and (source.editable or self.fetcher.is_inside(source.location))
 
+    def identity(self, source: Source) -> str:
+        """A source as approvals name it: without its version, and meaning the same in every project."""
+        is_local = source.is_folder or (source.archive and "://" not in source.archive)
+        return (
+            f"{self.fetcher.local(source.location)} {'' if source.is_folder else source.path or ''}".strip()
+            if is_local
+            else source.origin
+        )
+
     def remember(self, tree: Tree, found: Found) -> None:
         self._described[tree, found.folder] = found
 
@@ -44,6 +54,14 @@ class Pinner:
 
     def look(self, name: str, request: Request, commit: str | None = None) -> Pin:
         """What a source holds now. The pin gets its hash from `seal`, once it has been chosen."""
+        if not request.has_tree:
+            platforms = tuple(sorted(map(platform_name, request.archives)))
+            pin = Pin(name=name, kind=request.kind or "tool", platforms=platforms, **part(Source, request))
+            if not request.location:
+                return replace(pin, kind="mcp-server", url=request.url, command=request.command)
+            return (
+                replace(pin, wanted=request.version or "") if pin.is_package else replace(pin, version=request.version)
+            )
         opened = self.fetcher.open(request, commit)
         found = self.found_at(opened, request)
         if found is None and not (request.kind and request.kind != "skill" and opened.tree.children(opened.folder)):
@@ -60,7 +78,7 @@ class Pinner:
 
     def seal(self, pin: Pin) -> Pin:
         """The pin as the lock holds it, with its tree staged."""
-        return pin if pin.hash or self.is_live(pin) else self.capture(pin)
+        return pin if pin.hash or self.is_live(pin) or not pin.has_tree else self.capture(pin)
 
     def capture(self, pin: Pin) -> Pin:
         """Stage what the source holds, and return the pin with its hash."""
@@ -82,7 +100,7 @@ class Pinner:
 
     def restore(self, pin: Pin) -> None:
         """Stage exactly the locked tree, unless the store has it."""
-        if pin.hash and not self.batch.has(pin.hash):
+        if pin.hash and pin.has_tree and not self.batch.has(pin.hash):
             opened = self.fetcher.open(pin, pin.commit)
             try:
                 self.batch.add(self._files(pin, opened), self._origin(pin), expected=pin.hash)

@@ -13,9 +13,9 @@ from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.lock import CatalogPin, LockedProfile, Pin
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import suggest
+from capstore.schemas.places import MANIFEST
 from capstore.schemas.records import part
 from capstore.schemas.source import Source
-from capstore.schemas.state import MANIFEST
 from capstore.store.facts import platform_name
 from capstore.store.versions import is_range, order, satisfies
 
@@ -64,7 +64,7 @@ class Resolution:
         wanted = {name: range_ for names in record.inherited.values() for name, range_ in names.items()}
         for name, request in requests.items():
             asked_by.pop(name, None)
-            wanted[name] = "*" if request.is_package else request.version or "*"
+            wanted[name] = "*" if request.is_direct and not request.has_tree else request.version or "*"
             if not is_range(wanted[name]):
                 raise BadInput(
                     f"{MANIFEST}: `{wanted[name]}` for `{name}` is not a version range",
@@ -96,7 +96,8 @@ class Resolution:
             self._report(chosen, candidates, before)
             self._pinner.prefetch(chosen.values())
         sealed = [
-            pin if name in direct else self._locker.seal(pin, before.get(name)) for name, pin in sorted(chosen.items())
+            pin if name in direct else self._locker.seal(profile, pin, before.get(name))
+            for name, pin in sorted(chosen.items())
         ]
         return record, sealed
 
@@ -125,10 +126,7 @@ class Resolution:
         for name, asker in pending:  # It grows as needs are read.
             if (old := before.get(name)) is None:
                 continue
-            if old.catalog:
-                stands = old.catalog not in self._changed
-            else:
-                stands = asker is not None and is_beside(old, asker)
+            stands = old.catalog not in self._changed if old.catalog else asker is not None and is_beside(old, asker)
             is_new = name not in direct and name not in locked
             if is_new and stands and not self._update.covers(profile, name) and (now := self._refreshed(old)):
                 locked[name] = now

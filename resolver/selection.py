@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from capstore.resolver.finding import Found, find, marker
+from capstore.resolver.pasting import from_command, is_remote_server, server_name
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.references import outside_references
 from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.manifest import Request
-from capstore.schemas.names import check_name, slug, suggest
+from capstore.schemas.names import check_name, is_name, slug, suggest
 from capstore.schemas.places import is_within
+from capstore.schemas.records import part
 from capstore.schemas.source import check_source
 from capstore.schemas.text import count
 from capstore.schemas.traits import Kind
+from capstore.store.facts import find_program
 from capstore.store.sources.fetcher import Fetcher, Opened
 from capstore.store.sources.git import is_commit
 from capstore.store.sources.spelling import Spelling, default_name, parse_source
@@ -27,6 +32,8 @@ class Choice:
     kind: Kind | None = None
     name: str | None = None
     editable: bool = False
+    launch: Launch = field(default_factory=Launch)
+    """The settings that were typed. With no source, or only a name, its `args` are a whole command line."""
 
 
 def locate(fetcher: Fetcher, typed: str) -> Spelling:
@@ -52,6 +59,9 @@ def locate(fetcher: Fetcher, typed: str) -> Spelling:
 
 
 def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, Request]:
+    check_launch(choice.launch, "the server")
+    if choice.kind == "mcp-server" and len(sources) <= 1 and (server := _without_source(sources, choice)):
+        return server
     spellings = [locate(pinner.fetcher, typed) for typed in sources]
     pinner.fetcher.prefetch((spelling.request, None) for spelling in spellings)
     entries: list[tuple[str, Request]] = []
@@ -62,6 +72,8 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
             raise BadInput("--editable takes a local folder", hint="clone the source, and add that folder")
         if spelling.name:
             entries.append((spelling.name, spelling.request))
+        elif spelling.request.is_package:
+            entries.append((_package_name(spelling.request), replace(spelling.request, kind=choice.kind)))
         else:
             entries += _from_tree(pinner, spelling, choice, offered, matched)
     for name in choice.only:
@@ -74,10 +86,54 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
             )
         entries = [(check_name(choice.name, "--as"), entries[0][1])]
     chosen: dict[str, Request] = {}
+    if choice.launch != Launch():
+        if len(entries) != 1:
+            raise BadInput("arguments and variables are for one capability at a time", hint="choose one with --only")
+        name, request = entries[0]
+        entries = [
+            (
+                name,
+                replace(
+                    request,
+                    **part(Launch, choice.launch),
+                    version=request.version or (None if request.location else "*"),
+                ),
+            )
+        ]
     for name, request in entries:
         if chosen.setdefault(name, request) != request:
             raise name_clash(name, chosen[name], request)
     return chosen
+
+
+def _without_source(sources: Sequence[str], choice: Choice) -> dict[str, Request] | None:
+    """A remote server, or a pasted command line. `NAME -- WORDS` is one if the first word is a program."""
+    launch, typed = choice.launch, next(iter(sources), "")
+    if is_remote_server(typed):
+        bearer = (
+            {"Authorization": f"Bearer ${{{launch.env[0]}}}"}
+            if launch.env and not launch.headers and "${" not in typed
+            else {}
+        )
+        transport: Literal["http", "sse"] = "sse" if typed.partition("?")[0].endswith("/sse") else "http"
+        request = Request(kind="mcp-server", url=typed, transport=transport, headers=launch.headers or bearer)
+        check_launch(request, "the server")
+        return {check_name(choice.name or slug(server_name(request)), "--as"): request}
+    if not launch.args or (typed and (not is_name(typed) or os.path.isdir(typed))):
+        return None
+    request, first = from_command(launch.args), launch.args[0]
+    is_program = find_program(first) or (os.path.isfile(first) and os.access(first, os.X_OK)) or first == "docker"
+    if typed and not request.is_package and not is_program:
+        return None
+    name = choice.name or typed or (_package_name(request) if request.is_package else slug(server_name(request)))
+    settings = replace(launch, command=launch.command or request.command, args=request.args)
+    return {check_name(name, "--as"): replace(request, **part(Launch, settings))}
+
+
+def _package_name(request: Request) -> str:
+    """`@playwright/mcp` is `playwright-mcp`, since `mcp` would say nothing."""
+    scope, _, name = request.location.partition(":")[2].partition("[")[0].rpartition("/")
+    return slug(f"{scope}-{name}" if name in ("mcp", "cli", "server", "mcp-server") else name)
 
 
 def name_clash(name: str, first: Request, second: Request) -> Conflict:
@@ -99,7 +155,10 @@ def _from_tree(
     opened = fetcher.open(request)
     fallback = default_name(fetcher.local(request.location) if request.is_folder else request.location)
     everything = find(opened.tree, opened.folder, fallback)
-    if not everything and choice.kind and choice.kind != "skill" and opened.tree.children(opened.folder):
+    is_plain = not everything or (
+        choice.kind == "mcp-server" and not any(found.error or found.traits.kind == choice.kind for found in everything)
+    )
+    if is_plain and choice.kind and choice.kind != "skill" and opened.tree.children(opened.folder):
         name = slug(opened.folder.rpartition("/")[2] or fallback)
         return [(name, replace(request, kind=choice.kind, editable=choice.editable))]
     candidates = _candidates(everything, choice.kind, request, opened)

@@ -65,6 +65,24 @@ def needs_of(pin: Pin) -> Iterator[Rule]:
     yield from (Rule("requires", pin.name, provided) for provided in sorted(pin.requires))
 
 
+def closure(names: Iterable[str], pins: dict[str, Pin]) -> set[str]:
+    """The names, and all of `pins` that they need."""
+    providers: dict[str, list[str]] = {}
+    for pin in pins.values():
+        for provided in pin.provides:
+            providers.setdefault(provided, []).append(pin.name)
+    reached: set[str] = set()
+    pending = list(names)
+    while pending:
+        if (name := pending.pop()) in pins and name not in reached:
+            reached.add(name)
+            pending += [
+                *pins[name].dependencies,
+                *(one for need in pins[name].requires for one in providers.get(need, ())),
+            ]
+    return reached
+
+
 def meets(pin: Pin, rule: Rule) -> bool:
     """For a conflict: whether the pin is what the rule forbids."""
     if rule.kind == "requires" or rule.target.startswith(FEATURE):

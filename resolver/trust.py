@@ -54,7 +54,7 @@ class Trust:
             if not self._dry_run:
                 os.makedirs(self._folder, exist_ok=True)
                 disk.write_json(f"{self._folder}/{key}", {"version": VERSION, "approval": sentence})
-                self._events.note(f"approved: {sentence}")
+                self._events.detail(f"approved: {sentence}")
 
     def revoke(self, prefixes: Collection[str]) -> Approvals:
         """Revoke the approvals whose ids start so, or all of them for no prefix."""

@@ -68,6 +68,7 @@ class Candidates:
         if provided not in self._providing:
             names = {name for name, pin in (self.fixed | self.locked).items() if provided in pin.provides}
             names |= self.shelf.layers.providers(provided) if self.shelf else set()
+            names |= {self.prefer[provided]} if provided in self.prefer else set()
             found = {
                 name: [pin for pin in self.named(name, None) if provided in pin.provides] for name in sorted(names)
             }

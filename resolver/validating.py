@@ -9,9 +9,9 @@ from capstore.resolver.finding import SKILL_FILE, capability_folders, marker
 from capstore.resolver.frontmatter import read_document
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import FILE_NAMES, slug
+from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.published import check_against
 from capstore.schemas.settings import Limits
-from capstore.schemas.state import LOCK, MANIFEST
 from capstore.schemas.text import read_text
 from capstore.schemas.toml import parse_toml
 from capstore.store.sources.folder import FolderTree

@@ -1,9 +1,14 @@
 """How a server or program is started and checked. A capability declares this, and a manifest may override it."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from capstore.schemas.errors import BadInput
 from capstore.schemas.records import Record
+from capstore.schemas.source import without_credentials
+
+_BUILT_IN = ("CLAUDE_PLUGIN_ROOT", "CAPSTORE_OBJECTS", "workspaceFolder")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,3 +30,48 @@ class Launch(Record):
     """A command that must succeed before the capability is activated."""
     health_timeout: int | None = field(default=None, metadata={"gt": 0})
     """Seconds that the command, or a server's handshake, may take."""
+    allow_scripts: tuple[str, ...] = ()
+    """Packages whose install scripts or source builds may run. Only a project's manifest can say so."""
+
+
+def referenced(text: str) -> dict[str, bool]:
+    """The user's variables that a text refers to, each with whether it has a default."""
+    found = re.findall(r"\$\{([A-Za-z_]\w*)(:-[^}]*)?\}", text)
+    return {name: bool(default) for name, default in found if name not in _BUILT_IN}
+
+
+def looks_secret(name: str) -> bool:
+    return re.search(r"(?i)token|secret|passw|credential|authorization|cookie|api[-_]?key|[-_]key$", name) is not None
+
+
+def check_launch(launch: Launch, where: str) -> None:
+    """Refuse secrets, and text that a host or the system would read as something else."""
+    for name in (*launch.env, *launch.optional_env, *launch.variables):
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            shown = name.partition("=")[0] + "=…" * ("=" in name)
+            raise BadInput(
+                f"{where}: `{shown}` is not a variable's name",
+                hint="give only the name, and export the value in your shell",
+            )
+    if any(
+        "\0" in word
+        for word in (launch.command or "", *(launch.args or ()), *launch.health, *launch.variables.values())
+    ):
+        raise BadInput(f"{where}: a command, argument or variable holds a NUL", hint="remove it")
+    plain = {
+        name: re.sub(r"\$\{\w+(:-[^${}]*)?\}", "", value)
+        for name, value in {"url": launch.url or "", **launch.headers}.items()
+    }
+    for name, value in plain.items():
+        if re.search(r"[${}]", value) or not value.isprintable() or not re.fullmatch(r"[\w-]+", name, re.ASCII):
+            raise BadInput(
+                f"{where}: `{name}` holds something that a host would expand", hint="write a variable as ${NAME}"
+            )
+    if launch.url and not re.match(r"https?://[^/?#]", launch.url):
+        raise BadInput(f"{where}: its `url` does not start with https:// or http://", hint="correct it")
+    literal = [name for name, value in launch.headers.items() if looks_secret(name) and "${" not in value]
+    if literal or (launch.url and "${" not in launch.url and without_credentials(launch.url) != launch.url):
+        raise BadInput(
+            f"{where}: `{(literal or ['url'])[0]}` holds a secret",
+            hint="put it in a variable, and write ${NAME} in its place",
+        )

@@ -1,12 +1,13 @@
 """`capstore.lock`: exactly what a manifest resolved to, for all profiles."""
 
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import check_name
+from capstore.schemas.places import LOCK
 from capstore.schemas.records import Record, to_data
 from capstore.schemas.source import HEX_64, Source, check_source
-from capstore.schemas.state import LOCK
 from capstore.schemas.toml import toml_table
 from capstore.schemas.traits import Traits
 
@@ -28,11 +29,28 @@ class Pin(Traits, Source):
     subdir: str | None = None
     """With `includes`: where its own folder is within the object."""
     hash: str | None = field(default=None, metadata=HEX_64)
-    """The tree's BLAKE3 address. A folder that git pins, or that is editable, has none."""
+    """The tree's BLAKE3 address. A folder that git pins has none, nor has a package that differs by machine."""
+    wanted: str | None = None
+    """For a package: the range that the manifest asked for."""
+    ecosystem: Literal["npm", "pypi"] | None = None
+    declared: tuple[str, ...] = ()
+    """The packages that it needs itself."""
+    npm_packages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """All that those come to, by their places in node_modules."""
+    pypi_packages: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """All that those come to, with the digests of each one's files."""
+
+    @property
+    def origin(self) -> str:
+        return super().origin or self.url or self.command or ""
 
     @property
     def label(self) -> str:
         """The pin in a few characters."""
+        if not self.location:
+            return "remote" if self.url else "unpinned"
+        if self.archives and not self.version:
+            return min(asset.sha256 for asset in self.archives.values())[:7]
         return self.version or (self.commit or self.hash or "")[:7] or ("editable" if self.editable else "local")
 
 
@@ -76,10 +94,11 @@ def render_lock(lock: Lock) -> str:
         "capabilities": dict(lock.capabilities),
     }
     for section, records in sections.items():
-        tables += [
-            toml_table((section, key), to_data(records[key]), tall=("members",) * (section == "profiles"))
-            for key in sorted(records)
-        ]
+        for key in sorted(records):
+            data = to_data(records[key])
+            packages = {name: data.pop(name) for name in ("npm-packages", "pypi-packages") if name in data}
+            tables.append(toml_table((section, key), data, tall=("members",) * (section == "profiles")))
+            tables += [toml_table((section, key, name), lines) for name, lines in packages.items()]
     return "\n".join(tables)
 
 
@@ -92,6 +111,9 @@ def check_lock(lock: Lock) -> None:
         check_source(pin, f"{LOCK}: `{key}`")
         if (pin.git and not (pin.commit and pin.hash)) or (pin.archive and not (pin.sha256 and pin.hash)):
             raise BadInput(f"{LOCK}: `{key}` lacks its hash, commit or digest", hint=REGENERATE)
+        top = pin.npm_packages.get(f"node_modules/{pin.npm}", {"name": None})
+        if (pin.npm and "name" in top) or (pin.is_package and not (pin.ecosystem and pin.declared)):
+            raise BadInput(f"{LOCK}: `{key}` does not pin {pin.location}", hint=REGENERATE)
         for inner in (pin.subdir, pin.entrypoint, *pin.members.values()):
             if inner and (inner.startswith("/") or ".." in inner.split("/")):
                 raise BadInput(f"{LOCK}: `{key}` names {inner}, which is outside its folder", hint=REGENERATE)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from capstore.schemas.errors import BadInput
+from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.names import check_name, suggest
+from capstore.schemas.places import MANIFEST
 from capstore.schemas.records import Record
 from capstore.schemas.source import Source, check_source
-from capstore.schemas.state import DEFAULT_PROFILE, MANIFEST
+from capstore.schemas.state import DEFAULT_PROFILE
 from capstore.schemas.traits import Kind
 
 VERSION = 1
@@ -16,13 +18,18 @@ Layer = Literal["official", "team", "local"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request(Source):
+class Request(Launch, Source):
     """One wanted capability. Without a source, it comes from a catalog."""
 
     version: str | None = None
     """The versions that will do."""
     kind: Kind | None = None
     """What it is, for a source that does not say."""
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it needs no catalog."""
+        return bool(self.location or (self.version is None and (self.url or self.command)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +54,8 @@ class Manifest(Record):
     """The coding hosts that get the capabilities."""
     link_mode: Literal["link", "copy"] = "link"
     """`copy` gives every host real files in place of links."""
+    read_grants: bool = True
+    """Let hosts that would ask before each read of a linked skill's files read the store."""
     platforms: tuple[str, ...] = ()
     """Those that the lock must serve, such as `linux` or `macos/arm64`."""
     extends: tuple[str, ...] = ()
@@ -120,3 +129,4 @@ def check_manifest(manifest: Manifest) -> None:
         manifest.lineage(check_name(profile_name, MANIFEST))
         for name, entry in profile.capabilities.items():
             check_source(as_request(entry), f"{MANIFEST}: `{check_name(name, MANIFEST)}`")
+            check_launch(as_request(entry), f"{MANIFEST}: `{name}`")

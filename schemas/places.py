@@ -1,6 +1,10 @@
-"""Where capstore keeps what belongs to a user."""
+"""Where capstore keeps what belongs to a project, and to a user."""
 
 import os
+
+MANIFEST = "capstore.toml"
+LOCK = "capstore.lock"
+STATE_FOLDER = ".capstore"
 
 
 def from_environment(variable: str, default: str) -> str:

@@ -77,6 +77,9 @@ def _builder(hint: Any) -> Callable[[Any], Any]:
         item = _builder(arguments[1])
         return lambda data: {key: item(value) for key, value in data.items()}
     for choice in arguments:
+        if get_origin(choice) is tuple:
+            item = _builder(cast(Any, choice))
+            return lambda data: None if data is None else item(data)
         if is_dataclass(choice):
             item = _builder(cast(Any, choice))
             return lambda data: item(data) if isinstance(data, dict) else data

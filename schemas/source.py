@@ -7,6 +7,7 @@ from capstore.schemas.errors import BadInput
 from capstore.schemas.records import Record
 
 HEX_64 = {"pattern": "^[0-9a-f]{64}$"}
+PACKAGE_NAMES = {"npm": r"(@[\w.~-]+/)?[\w~][\w.~-]*", "pypi": r"[A-Za-z0-9][\w.-]*(\[[\w,.-]+\])?"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +81,7 @@ def check_source(source: Source, where: str) -> None:
     def refuse(cause: str, hint: str = "correct the entry") -> BadInput:
         return BadInput(f"{where}: {cause}", hint=hint)
 
-    remote = [key for key in ("git", "archive") if getattr(source, key) is not None]
+    remote = [key for key in ("git", "archive", "archives", "npm", "pypi") if getattr(source, key) not in (None, {})]
     if len(remote) > 1:
         raise refuse(f"`{remote[0]}` and `{remote[1]}` cannot be combined", "keep one of them")
     for key, owner in (("ref", "git"), ("sha256", "archive")):
@@ -88,8 +89,11 @@ def check_source(source: Source, where: str) -> None:
             raise refuse(f"`{key}` needs `{owner}`")
     if (source.editable or source.root) and not source.is_folder:
         raise refuse("`editable` and `root` are for local folders only")
-    for key in (*remote, "ref", "path"):
-        value = getattr(source, key)
+    for key, pattern in PACKAGE_NAMES.items():
+        if key in remote and (source.path or not re.fullmatch(pattern, getattr(source, key))):
+            raise refuse(f"`{key}` takes a package's name, and no `path`", "give a range as `version`")
+    texts = [(key, getattr(source, key)) for key in ("git", "archive", "ref", "path")]
+    for key, value in (*texts, *(("archives", asset.url) for asset in source.archives.values())):
         if value is None:
             continue
         if not value or not value.isprintable() or (key != "path" and value.startswith("-")):

@@ -6,9 +6,6 @@ The quickest commands read these, so they are typed dicts and need nothing but `
 from typing import Any, Literal, NotRequired, TypedDict
 
 VERSION = 1
-MANIFEST = "capstore.toml"
-LOCK = "capstore.lock"
-STATE_FOLDER = ".capstore"
 DEFAULT_PROFILE = "default"
 
 
@@ -26,7 +23,12 @@ class Member(TypedDict):
     key: str  # Digest of all that the member was made from: an equal key means an equal member.
     objects: list[str]
     links: dict[str, str]  # Path in the farm -> store path.
-    launch: NotRequired[dict[str, Any]]
+    launch: NotRequired[list[str]]  # A server's command line.
+    remote: NotRequired[dict[str, Any]]
+    variables: NotRequired[dict[str, list[str]]]
+    health: NotRequired[list[str]]
+    patience: NotRequired[int]
+    python: NotRequired[str]  # The version that it was built for.
     needs: NotRequired[list[str]]
     approvals: NotRequired[dict[str, str]]
     platforms: NotRequired[list[str]]
@@ -48,6 +50,7 @@ class Wiring(TypedDict):
 
     hosts: list[str]
     link_mode: str
+    read_grants: bool
 
 
 class Environment(TypedDict):
@@ -90,11 +93,20 @@ class Config(TypedDict):
     made: list[list[str]]  # Containers that we had to make; the empty key stands for the file.
 
 
+class Displaced(TypedDict):
+    """Entries of the user's that ours replaced. The backup holds the whole file."""
+
+    keys: list[list[str]]
+    after: str  # Digest of the file as we left it.
+    receipt: Config
+
+
 class Backup(TypedDict):
     path: str
     saved: str
     since: int  # The generation that was active when it was displaced.
     copy: Copy | None  # Its receipt, if it was an edited copy of ours.
+    config: NotRequired[Displaced]
 
 
 class Receipts(TypedDict):

@@ -5,6 +5,8 @@ import re
 import sys
 from functools import cache
 
+PYTHON = "{}.{}".format(*sys.version_info)
+"""Python packages are built for, and run by, the Python that runs capstore."""
 _ALIASES = {
     "darwin": "macos",
     "osx": "macos",
@@ -27,6 +29,13 @@ RUNTIMES = {
     "git": ("git", "--version"),
     "npm": ("npm", "--version"),
 }
+
+
+def own_command() -> list[str]:
+    """How to start this capstore without PATH."""
+    script = os.path.join(os.path.dirname(sys.executable), "capstore")
+    found = script if os.path.exists(script) else find_program("capstore")
+    return [found] if found else [sys.executable, "-m", "capstore.cli"]
 
 
 def platform_name(text: str) -> str:

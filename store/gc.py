@@ -59,6 +59,9 @@ def sweep(store: Store, roots: Iterable[Root], *, dry_run: bool) -> list[Garbage
     disk.flush(store.mirrors)
     stale = [path for path, build in builds.items() if not build or build["address"] not in live]
     stale += [f"{store.listings}/{name}" for name in os.listdir(store.listings) if name not in live]
+    compiled = store.bytecode + store.objects
+    stale += [f"{compiled}/{name}" for name in disk.names_in(compiled) if name not in live]
+    stale += [f"{store.probes}/{name}" for name in disk.names_in(store.probes) if name.partition("-")[0] not in live]
     for path in (*hidden.values(), *stale):
         disk.remove(path)
     return garbage

@@ -23,6 +23,7 @@ class Store:
         self.roots = f"{self.home}/roots"
         self.mirrors = f"{self.home}/mirrors"
         self.bytecode = f"{self.home}/bytecode"
+        self.probes = f"{self.home}/probes"
         self.scratch = f"{self.home}/scratch"
         self.damaged: set[str] = set()
         """Objects that count as absent, so that whatever needs them makes them again."""

@@ -5,11 +5,11 @@ that came with a repository cannot know a registered token. A checkout that was 
 """
 
 import os
-import zlib
 from typing import TypedDict, cast
 
 from capstore.schemas.errors import NeedsRecovery, check_version
 from capstore.store import disk
+from capstore.store.leases import roots_folder
 from capstore.store.objects import Store
 
 VERSION = 1
@@ -39,7 +39,7 @@ class Roots:
         return f"{self.folder}/{number}"
 
     def is_for(self, path: str) -> bool:
-        return self.folder.endswith(_suffix(path))
+        return self.folder.endswith(roots_folder("", self.token, path))
 
     def has(self, number: int) -> bool:
         return os.path.exists(self.path(number))
@@ -56,19 +56,6 @@ class Roots:
     def set_owner(self, owner: Owner) -> None:
         disk.write_json(f"{self.folder}/owner", {"version": VERSION, **owner})
 
-    def lease(self, number: int) -> int | None:
-        """Keep a generation from gc for as long as the returned descriptor, which survives exec, stays open."""
-        try:
-            descriptor = os.open(self.path(number), os.O_RDONLY)
-        except FileNotFoundError:
-            return None
-        disk.lock(descriptor, shared=True)
-        if os.fstat(descriptor).st_nlink == 0:  # gc got there between the open and the lock.
-            os.close(descriptor)
-            return None
-        os.set_inheritable(descriptor, True)
-        return descriptor
-
     def release(self, number: int, *, dry_run: bool = False) -> bool:
         """Drop a root, unless a running process has a lease on it."""
         descriptor = os.open(self.path(number), os.O_RDONLY)
@@ -83,14 +70,14 @@ class Roots:
 
 def find_roots(store: Store, token: str, path: str) -> Roots | None:
     """The checkout's roots or, if it has moved or is a copy, those that it had before."""
-    if os.path.isdir(folder := _folder(store, token, path)):
+    if os.path.isdir(folder := roots_folder(store.home, token, path)):
         return Roots(folder)
     earlier = [roots for roots in all_roots(store) if roots.token == token]
     return max(earlier, key=lambda roots: os.stat(roots.folder).st_mtime_ns, default=None)
 
 
 def register(store: Store, token: str, path: str) -> Roots:
-    folder = _folder(store, token, path)
+    folder = roots_folder(store.home, token, path)
     if not os.path.isdir(folder):
         staged = Roots(disk.beside(folder, disk.random_name()))
         os.mkdir(staged.folder)
@@ -110,14 +97,6 @@ def rooted_objects(store: Store) -> set[str]:
     return {
         address for roots in all_roots(store) for number in roots.numbers() for address in roots.read(number)["objects"]
     }
-
-
-def _folder(store: Store, token: str, path: str) -> str:
-    return f"{store.roots}/{token}{_suffix(path)}"
-
-
-def _suffix(path: str) -> str:
-    return f"-{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _read(path: str, keys: tuple[str, ...]) -> dict[str, object]:

@@ -5,6 +5,7 @@ import click
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.profiles import journal
 from capstore.profiles.details import details_of
+from capstore.profiles.doctor import diagnose
 from capstore.profiles.status import Finding, status
 from capstore.schemas.text import count
 
@@ -19,6 +20,19 @@ def status_command(call: Invocation) -> int:
         call.terminal.say(f"Generation {result.generation}, profile {result.profile}: {held} for {hosts}.")
         show_findings(call, result.findings, "The manifest, the lock and what the hosts see all agree.")
     return 0 if result.ok else 1
+
+
+@command("doctor", *READS, example="capstore doctor")
+def doctor_command(call: Invocation) -> int:
+    """Check the store, lock, journal, links, receipts, host entries and runtimes. Exit 1 on a problem.
+
+    It changes nothing, and gives each finding its fix.
+    """
+    findings = diagnose(call.project(create=True))
+    ok = not any(finding.is_problem for finding in findings)
+    if not call.terminal.document({"ok": ok, "findings": [finding._asdict() for finding in findings]}):
+        show_findings(call, findings, "No problem found.")
+    return 0 if ok else 1
 
 
 @command("info", *READS, example="capstore info pdf")

@@ -1,7 +1,7 @@
 """The commands that describe this machine."""
 
 from capstore.cli.invocation import READS, Invocation, command
-from capstore.profiles.discovery import discover
+from capstore.profiles.discovery import discover, hosts_of
 
 
 @command("discover", *READS, example="capstore discover --json")
@@ -22,3 +22,22 @@ def discover_command(call: Invocation) -> None:
         origin = "by capstore" if one["managed"] else f"in {one['path']}"
         rows.append((f"{one['kind']} {one['name']}", f"{one['version'] or 'no version'}, {one['scope']}, {origin}"))
     terminal.table(rows)
+
+
+@command("hosts", *READS, example="capstore hosts")
+def hosts_command(call: Invocation) -> None:
+    """List the hosts that capstore knows, and where each gets its skills and servers."""
+    found = hosts_of(call.project(create=True))
+    if not call.terminal.document({"hosts": found}):
+        rows = [
+            (
+                one["name"],
+                "yes" * one["installed"],
+                "yes" * one["enabled"],
+                one["skills"],
+                one["link_mode"],
+                one["servers"],
+            )
+            for one in found
+        ]
+        call.terminal.table(rows, ("HOST", "FOUND", "ENABLED", "SKILLS", "AS", "SERVERS"))

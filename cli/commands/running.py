@@ -25,3 +25,10 @@ def env_command(call: Invocation, shell: str) -> None:
     for name, value in variables.items():
         fish_quoted = "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
         call.terminal.out(f"set -gx {name} {fish_quoted}" if shell == "fish" else f"export {name}={shlex.quote(value)}")
+
+
+@command("mcp-run", *READS, example="capstore mcp-run files")
+@click.argument("name")
+def mcp_run_command(call: Invocation, name: str) -> None:
+    """Become an MCP server of the active generation. Hosts run this."""
+    running.run_server(call.project(), name)

@@ -7,7 +7,7 @@ import click
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.cli.reports import size
 from capstore.profiles import collecting, inventory
-from capstore.schemas.errors import FetchFailed
+from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.text import count
 from capstore.store import shelf
 from capstore.store.verify import Damage, verify_store
@@ -105,7 +105,11 @@ def store_add(call: Invocation, paths: tuple[str, ...]) -> None:
 def store_path(call: Invocation, name: str, profile: str | None) -> None:
     """Print where a capability, or an address, is in the store."""
     path = shelf.find_object(call.store, name)
-    path = path or call.store.path(inventory.find_member(call.project(), name, profile)[1]["path"])
+    if path is None:
+        member = inventory.find_member(call.project(), name, profile)[1]
+        if not member["path"]:
+            raise BadInput(f"`{name}` is {member['label']}, so it has no files", hint=f"see `capstore info {name}`")
+        path = call.store.path(member["path"])
     if not call.terminal.document({"path": path}):
         call.terminal.out(path)
 

@@ -30,3 +30,11 @@ def rollback_command(call: Invocation, to: int | None) -> None:
     """Undo the last change, offline."""
     outcome = switching.rollback(call.project(), call.options, to)
     show_outcome(call, outcome, unchanged=f"Generation {outcome.generation} is already active.")
+
+
+@command("plan", "user", "backup", "trust", "no_health", example="capstore plan")
+@profile_option("Plan for this profile.")
+def plan_command(call: Invocation, profile: str | None) -> None:
+    """Print what `sync` would do."""
+    call.flags.add("dry_run")
+    show_outcome(call, switching.sync(call.project(), call.options, profile), unchanged="Nothing to do.")

@@ -5,6 +5,7 @@ is text, and its `name` otherwise.
 """
 
 import copy
+import re
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -14,6 +15,9 @@ from capstore.schemas.text import split_bom
 Key = list[str]
 LIST_MARK = "[]"
 """Ends a step of a key whose value is a list."""
+FILE: Key = []
+TOP: Key = [""]
+"""With `FILE`: among the containers that we made, the file itself, and the outermost one of a file that was blank."""
 
 
 class Format(Protocol):
@@ -80,14 +84,20 @@ def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], w
                 text = form.put(text, key, value)
                 _set(expected, key, value)
         for key in sorted(made, key=len, reverse=True):
-            if key and look_up(form.parse(text), key, where) in ({}, []):
+            if key not in (FILE, TOP) and look_up(form.parse(text), key, where) in ({}, []):
                 text = form.drop(text, key)
+        if FILE in made or TOP in made:
+            text = re.sub(r"\{\r?\n\}\r?\n\Z", "", text)
         agrees = _pruned(form.parse(text)) == _pruned(expected)
     except ValueError:
         agrees = False
     if not agrees:
         raise unreadable(where, "it is laid out in a way that capstore cannot edit safely")
     return bom + text
+
+
+def is_blank(text: str) -> bool:
+    return not re.search(r"(?m)^[ \t]*(?!//)[^\s]", split_bom(text)[1])
 
 
 def unreadable(where: str, cause: str) -> BadInput:

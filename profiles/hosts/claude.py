@@ -9,7 +9,20 @@ HOST = Host(
     program="claude",
     aliases=("claude-code",),
     signs=(".claude", "CLAUDE.md", _HOME),
-    project=Scope(skills=(".claude/skills",), commands=".claude/commands"),
-    user=Scope(skills=(f"{_HOME}/skills",), commands=f"{_HOME}/commands"),
+    project=Scope(
+        skills=(".claude/skills",),
+        commands=".claude/commands",
+        servers=(".mcp.json",),
+        grants=".claude/settings.local.json",
+    ),
+    user=Scope(
+        skills=(f"{_HOME}/skills",),
+        commands=f"{_HOME}/commands",
+        servers=("${CLAUDE_CONFIG_DIR:-~}/.claude.json",),
+        grants=f"{_HOME}/settings.json",
+    ),
+    reloads_skills=True,
+    grants_key=("permissions", "additionalDirectories[]"),
+    trust_step="approve the project's servers when it asks",
     command_dialect="markdown",
 )

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. It loads commands only as skills, so that is how it gets them."""
 
-from capstore.profiles.hosts.host import Host, Scope
+from capstore.profiles.hosts.host import PROJECT, Host, Scope
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
 
@@ -9,7 +9,13 @@ HOST = Host(
     program="copilot",
     aliases=("github-copilot", "copilot-cli"),
     signs=(".github/copilot-instructions.md", ".github/skills", _HOME),
-    project=Scope(skills=(".agents/skills", ".claude/skills", ".github/skills")),
-    user=Scope(skills=("~/.agents/skills", f"{_HOME}/skills")),
+    project=Scope(
+        skills=(".agents/skills", ".claude/skills", ".github/skills"),
+        servers=(".mcp.json",),
+        grants=f"{_HOME}/permissions-config.json",
+    ),
+    user=Scope(skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/mcp-config.json",)),
+    grants_key=("locations", PROJECT, "allowed_directories[]"),
+    trust_step="trust this folder when it asks",
     longest_description=1024,
 )

@@ -1,6 +1,12 @@
 """What has to be known about a coding host."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from capstore.profiles.hosts.entries import Server, usual_entry
+
+PROJECT = "PROJECT"
+"""In a key: the project's folder."""
 
 
 class Scope(NamedTuple):
@@ -11,12 +17,15 @@ class Scope(NamedTuple):
 
     skills: tuple[str, ...]
     """Best first."""
+    servers: tuple[str, ...]
+    """Config files. The first that exists is used, or else the first."""
     commands: str | None = None
     agents: str | None = None
-    servers: str | None = None
+    grants: str | None = None
+    """The JSON file that lists the folders which it may read without asking."""
 
     def config_files(self) -> list[str]:
-        return [self.servers] if self.servers else []
+        return [*self.servers, *filter(None, [self.grants])]
 
 
 class Host(NamedTuple):
@@ -28,6 +37,15 @@ class Host(NamedTuple):
     """Files that show that a project, or a user, works with it."""
     aliases: tuple[str, ...] = ()
     follows_links: bool = True
+    reloads_skills: bool = False
+    """Whether a running session notices a change of skills."""
     longest_description: int | None = None
     """It drops a skill whose description is longer."""
     command_dialect: str = "skill"
+    servers_key: str = "mcpServers"
+    entry: Callable[[Server], dict[str, Any]] = usual_entry
+    fillers: tuple[tuple[str, str], ...] = ()
+    """What a config file that we create must also say."""
+    grants_key: tuple[str, ...] = ()
+    trust_step: str = ""
+    """What its user has to do before it starts a project's servers."""

@@ -5,8 +5,8 @@ import stat
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER
 from capstore.schemas.settings import Limits
-from capstore.schemas.state import LOCK, MANIFEST, STATE_FOLDER
 from capstore.store.admission import check_limits
 from capstore.store.sources.programs import run
 from capstore.store.tree import LINK, File, Files, Tree, on_disk, walk

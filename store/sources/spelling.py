@@ -7,7 +7,7 @@ from typing import NamedTuple
 from capstore.schemas.errors import BadInput
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import is_name
-from capstore.schemas.source import without_credentials
+from capstore.schemas.source import PACKAGE_NAMES, without_credentials
 
 _ARCHIVE = re.compile(r"(?i)\.(zip|skill|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$")
 _SCHEME = re.compile(r"(?i)(?:git\+)?(https?|ssh|git|file):(?=/)")
@@ -31,6 +31,13 @@ def parse_source(typed: str) -> Spelling:
     text = typed.strip()
     if text and os.path.exists(os.path.expanduser(text)) and not (is_name(text) and _is_plain_file(text)):
         return Spelling(_local(text, None))
+    ecosystem, _, package = text.partition(":")
+    if ecosystem.lower() in PACKAGE_NAMES:
+        if request := package_request(ecosystem.lower(), package):
+            return Spelling(request)
+        raise BadInput(
+            f"`{text}` is not a package", hint="write npm:NAME@RANGE or pypi:NAME==VERSION; the version is optional"
+        )
     body, _, fragment = text.partition("#")
     ref = fragment or None
     if scheme := _SCHEME.match(body):
@@ -49,8 +56,16 @@ def parse_source(typed: str) -> Spelling:
         return Spelling(Request(version=wanted or None), name=name)
     raise BadInput(
         f"`{without_credentials(text)}` is not a source",
-        hint="give owner/repo, a git or archive URL, a folder such as ./skills, or a catalog name",
+        hint="give owner/repo, a git or archive URL, a folder such as ./skills, npm:NAME, pypi:NAME, or a catalog name",
     )
+
+
+def package_request(ecosystem: str, text: str) -> Request | None:
+    spec = r"(?:@([^/:]+))?" if ecosystem == "npm" else r" *@?([<>=!~\d][\w.,*+!<>=~ -]*|latest)?"
+    if not (parts := re.fullmatch(f"({PACKAGE_NAMES[ecosystem]}){spec}", text.strip())):
+        return None
+    version = None if parts[3] == "latest" else parts[3]
+    return Request(npm=parts[1], version=version) if ecosystem == "npm" else Request(pypi=parts[1], version=version)
 
 
 def is_archive(name: str) -> bool:

@@ -10,28 +10,36 @@ import pytest
 from support.crashing import KILLED, Snapshot, at_change, die_at
 from support.world import contents, skill, skills, write
 
-CONFIGS = {}
+CONFIGS = {
+    ".mcp.json": '{\n  // mine\n  "mcpServers": {\n    "mine": {"command": "true"}\n  }\n}\n',
+    ".codex/config.toml": '# mine\nmodel = "m"\n',
+    ".continue/mcpServers/capstore.yaml": "name: mine\n",
+    ".claude/settings.local.json": "{}",
+}
+SERVER = "kind: mcp-server\nmcp: {command: cat, env: [%s]}\n"
 
 
 def prepared(world, command):
-    """A project with links, copies and two profiles. Returns the command, which changes, adds and drops skills."""
+    """A project with links, copies, host config and two profiles. Returns the command that changes it."""
     world.git(world.project, "init", "-q")
     write(world.project, {".claude/skills/mine/SKILL.md": "mine"} | CONFIGS)
-    source = world.repository("source", skills("a", "b", "c") | {"skills/a/extra.md": "one"})
-    hosts = ["--host", "claude", "--host", "continue"]
+    source = world.repository(
+        "source", skills("a", "b", "c") | {"s/capability.yaml": SERVER % "ONE", "t/capability.yaml": SERVER % ""}
+    )
+    hosts = ["--host", "claude,continue,codex", "--no-health"]
     if command == "first add":
-        return ["add", source, "--only", "a,b", *hosts]
-    world.run("add", source, "--only", "a,b", *hosts)
-    world.repository("source", skills("a", "b", body="Newer.") | {"skills/a/extra.md": "two"})
+        return ["add", source, "--only", "a,b,s", *hosts]
+    world.run("add", source, "--only", "a,b,s", *hosts)
+    world.repository("source", skills("a", "b", body="Newer.") | {"s/capability.yaml": SERVER % "TWO"})
     if command == "add":
         write(world.project, {".claude/skills/c/notes.md": "in the way"})
-        return ["add", source, "--only", "c", "--backup"]
+        return ["add", source, "--only", "c,t", "--backup", "--no-health"]
     if command == "update":
-        return ["update"]
-    world.run("add", source + "#main", "--only", "a,c", "--profile", "other")
+        return ["update", "--no-health", "--trust"]
+    world.run("add", source + "#main", "--only", "a,c,t", "--profile", "other", "--no-health")
     if command == "switch":
-        return ["switch", "other"]
-    world.run("switch", "other")
+        return ["switch", "other", "--no-health"]
+    world.run("switch", "other", "--no-health")
     return ["rollback"]
 
 

@@ -69,9 +69,15 @@ def contents(folder, skip=(".git", ".capstore")):
             found[os.path.relpath(here, folder)] = "empty folder"
         for path in (Path(here, name) for name in names):
             found[str(path.relative_to(folder))] = (
-                (path.read_bytes(), bool(path.stat().st_mode & 0o100)) if path.exists() else "dangling link"
+                (_without_store(path), bool(path.stat().st_mode & 0o100)) if path.exists() else "dangling link"
             )
     return found
+
+
+def _without_store(path):
+    """Claude's read grant is the one file that names this machine's store."""
+    data = path.read_bytes()
+    return re.sub(rb'"/[^"]*/objects"', b"STORE", data) if path.name == "settings.local.json" else data
 
 
 def tamper(path, content):
@@ -107,7 +113,7 @@ class World:
         write(folder, files or {})
         if not (folder / ".git").exists():
             self.git(folder, "init", "-q", "-b", "main")
-        self.git(folder, "add", "-A")
+        self.git(folder, "add", "-A", "--", ".", ":!*/settings.local.json", check=False)
         self.git(folder, "commit", "-q", "--allow-empty", "-m", "Change")
         return self.git(folder, "rev-parse", "HEAD")
 

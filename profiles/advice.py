@@ -1,0 +1,29 @@
+"""What the user has to do before the hosts see a change."""
+
+from collections.abc import Iterator
+
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.project import Project
+from capstore.schemas.state import Member, Wiring
+from capstore.store.facts import find_program
+
+
+def next_steps(project: Project, old: list[Member], new: list[Member], wiring: Wiring, before: Wiring) -> Iterator[str]:
+    (old_servers, old_skills), (servers, skills) = _keys(old), _keys(new)
+    hosts = [HOSTS[name] for name in wiring["hosts"]]
+    stale = [
+        host.name for host in hosts if servers != old_servers or (skills != old_skills and not host.reloads_skills)
+    ]
+    if stale:
+        yield f"a running session of {', '.join(stale)} sees this after a restart"
+    if servers and not project.is_global:
+        for host in hosts:
+            if host.trust_step and (servers.keys() - old_servers.keys() or host.name not in before["hosts"]):
+                yield f"{host.name}: {host.trust_step}"
+        if servers != old_servers and not find_program("capstore"):
+            yield "hosts start servers with `capstore`, which is not on PATH; put it there"
+
+
+def _keys(members: list[Member]) -> tuple[dict[str, str], set[str]]:
+    servers = {member["name"]: member["key"] for member in members if member["kind"] == "mcp-server"}
+    return servers, {member["key"] for member in members if member["kind"] in ("skill", "prompt", "workflow")}

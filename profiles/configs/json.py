@@ -1,0 +1,115 @@
+"""JSON with comments and trailing commas, edited by the positions of its tokens."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from capstore.profiles.configs.formats import LIST_MARK, Key, item_key, nested
+from capstore.schemas.text import line_end
+
+_STRING, _COMMENT = r'"(?:[^"\\\n]|\\.)*+"', r"//[^\n]*|/\*(?s:.*?)\*/"
+_FILLER = re.compile(rf"(?:\s|{_COMMENT})*+")
+_NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|(?<=[^\[{{,:\s])\s*+,(?={_FILLER.pattern}[\]}}])")
+_TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|[\[\]{{}}]")
+_SCALAR = re.compile(rf"{_STRING}|[^\s,\]}}/]+")
+_FIRST_LINE = re.compile(rf"(?:[^\S\n]|{_COMMENT})*+\n")
+
+
+class _Member(NamedTuple):
+    key: Any
+    start: int
+    value: int
+    end: int
+    comma: int | None
+
+
+def parse(text: str) -> Any:
+    def blank(found: re.Match[str]) -> str:
+        return found[1] or re.sub(r"[^\n]", " ", found[0])
+
+    plain = _NOT_JSON.sub(blank, _NOT_JSON.sub(blank, text))  # A comma may follow a comment.
+    return json.loads(plain) if plain.strip() else {}
+
+
+def put(text: str, key: Key, value: Any) -> str:
+    """A new member goes first, where it needs no comma on a line of the user's."""
+    end = line_end(text)
+    if _skip(text, 0) == len(text):
+        text += f"{{{end}}}{end}"
+    opening, rest = _descend(text, key[:-1])
+    first, *deeper = [*rest, key[-1]]
+    content = nested(deeper, value, first.endswith(LIST_MARK))
+    label = "" if text[opening] == "[" else json.dumps(first.removesuffix(LIST_MARK), ensure_ascii=False) + ": "
+    members = _members(text, opening)
+    if not (line := _FIRST_LINE.match(text, opening + 1)):
+        member = label + json.dumps(content, ensure_ascii=False) + ", " * bool(members)
+        return text[: opening + 1] + member + text[opening + 1 :]
+    unit = found[1] if (found := re.search(r'(?m)^([ \t]+)"', text)) else "  "
+    indent = _indent(text, members[0].start) if members else _indent(text, opening) + unit
+    lines = (label + json.dumps(content, indent=unit, ensure_ascii=False) + "," * bool(members)).split("\n")
+    return text[: line.end()] + "".join(indent + one + end for one in lines) + text[line.end() :]
+
+
+def drop(text: str, key: Key) -> str:
+    members = _members(text, _descend(text, key[:-1])[0])
+    place = max(index for index, member in enumerate(members) if member.key == key[-1].removesuffix(LIST_MARK))
+    member = members[place]
+    start, stop = member.start, member.end
+    if member.comma is not None:
+        text = text[: member.comma] + text[member.comma + 1 :]
+    elif place and (comma := members[place - 1].comma):
+        spare = 1 + (text[comma:start] == ", ")
+        text, start, stop = text[:comma] + text[comma + spare :], start - spare, stop - spare
+    line = text.rfind("\n", 0, start) + 1
+    if not text[line:start].strip() and (rest := re.compile(r"\r?\n").match(text, stop)):
+        return text[:line] + text[rest.end() :]
+    return text[:start] + text[stop + (member.comma == stop and text[stop] == " ") :]
+
+
+def _skip(text: str, position: int) -> int:
+    filler = _FILLER.match(text, position)
+    assert filler
+    return filler.end()
+
+
+def _indent(text: str, position: int) -> str:
+    line = text[text.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _end_of(text: str, start: int) -> int:
+    if text[start] not in "[{" and (scalar := _SCALAR.match(text, start)):
+        return scalar.end()
+    depth = 0
+    for token in _TOKEN.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    raise ValueError("it is cut short")
+
+
+def _members(text: str, opening: int) -> list[_Member]:
+    members = []
+    start = _skip(text, opening + 1)
+    while text[start] not in "]}":
+        value, end = start, _end_of(text, start)
+        key = item_key(parse(text[start:end]))
+        if text[opening] == "{":
+            value = _skip(text, _skip(text, end) + 1)
+            end = _end_of(text, value)
+        after = _skip(text, end)
+        members.append(_Member(key, start, value, end, after if text[after] == "," else None))
+        start = _skip(text, after + (text[after] == ","))
+    return members
+
+
+def _descend(text: str, steps: Key) -> tuple[int, Key]:
+    """Where the deepest container on the way opens, and the steps that are left."""
+    opening = _skip(text, 0)
+    for depth, step in enumerate(steps):
+        found = [member for member in _members(text, opening) if member.key == step.removesuffix(LIST_MARK)]
+        if not found:
+            return opening, steps[depth:]
+        if text[opening := found[-1].value] not in "[{":
+            raise ValueError(f"`{step}` is not a container")
+    return opening, []

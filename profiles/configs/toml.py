@@ -1,0 +1,61 @@
+"""TOML. An entry is a table of its own at the end of the file, or a pair in its parent's inline table."""
+
+import re
+import tomllib
+from typing import Any
+
+from capstore.profiles.configs.block import append_lines, cut_lines
+from capstore.profiles.configs.formats import Key
+from capstore.schemas.toml import toml_key, toml_table, toml_value
+
+# Strings and comments are matched too, so that what looks like a header inside one is passed over.
+_HEADER = re.compile(
+    r'(?s:"""(?:\\.|.)*?"""|\'\'\'.*?\'\'\')|"(?:\\.|[^"\n])*"|\'[^\'\n]*\'|#.*|'
+    r"^[ \t]*(\[\[?[^\n,]+?\]\]?)[ \t]*(?:#.*)?\r?$",
+    re.MULTILINE,
+)
+_TRAILER = re.compile(r"(?:^[ \t]*(?:#.*)?\r?(?:\n|\Z))*\Z", re.MULTILINE)
+
+
+def parse(text: str) -> Any:
+    return tomllib.loads(text)
+
+
+def put(text: str, key: Key, value: Any) -> str:
+    if inline := _inline_parent(text, key):
+        comma = "" if text[inline.end() :].lstrip().startswith("}") else ", "
+        return f"{inline.string[: inline.end()]}{toml_key(key[-1])} = {toml_value(value)}{comma}{text[inline.end() :]}"
+    return append_lines(text, [""] * bool(text) + toml_table(tuple(key), value).split("\n")[:-1])
+
+
+def drop(text: str, key: Key) -> str:
+    if inline := _inline_parent(text, key):
+        pair = re.escape(f"{toml_key(key[-1])} = {toml_value(parse(text)[key[0]][key[1]])}")
+        return text[: inline.end()] + re.sub(f"{pair}, |, {pair}|{pair}", "", text[inline.end() :], count=1)
+    headers = [found for found in _HEADER.finditer(text) if found[1]]
+    for header, following in reversed(list(zip(headers, [*headers[1:], None], strict=False))):
+        if _steps(header[1])[: len(key)] == key:
+            trailer = _TRAILER.search(text, header.end(), following.start() if following else len(text))
+            assert trailer
+            blank = re.search(r"(?:(?<=\n)|\A)\r?\n\Z", text[: header.start()])
+            text = cut_lines(text, blank.start() if blank else header.start(), trailer.start())
+    return text
+
+
+def _inline_parent(text: str, key: Key) -> re.Match[str] | None:
+    top = next((found.start() for found in _HEADER.finditer(text) if found[1]), len(text))
+    return (
+        re.compile(rf"(?m)^[ \t]*{re.escape(key[0])}[ \t]*=[ \t]*\{{").search(text, 0, top) if len(key) == 2 else None
+    )
+
+
+def _steps(header: str) -> Key:
+    try:
+        data: Any = parse(header)
+    except ValueError:
+        return []
+    steps = []
+    while isinstance(data, dict) and data:
+        ((step, data),) = data.items()
+        steps.append(step)
+    return steps

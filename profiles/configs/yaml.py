@@ -1,0 +1,76 @@
+"""YAML, edited by the positions of its nodes. An entry is a top-level key, or an item of a top-level list."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+from capstore.profiles.configs.block import append_lines, cut_lines
+from capstore.profiles.configs.formats import LIST_MARK, Key
+from capstore.schemas.errors import BadInput
+from capstore.schemas.text import line_end
+from capstore.schemas.yaml_text import parse_yaml
+
+
+def parse(text: str) -> Any:
+    try:
+        data = parse_yaml(text, "line")
+    except BadInput as error:
+        raise ValueError(error.message) from None
+    if isinstance(data, dict):  # A key with nothing under it is what an emptied list looks like.
+        return {key: [] if value is None else value for key, value in data.items()}
+    return {} if data is None else data
+
+
+def put(text: str, key: Key, value: Any) -> str:
+    """Values are written as JSON, which is YAML too and needs no decisions about quoting."""
+    name, item = key[0].removesuffix(LIST_MARK), json.dumps(value)
+    if (pair := _pair(text, name)) is None:
+        return append_lines(text, [f"{name}:", f"  - {item}"] if key[1:] else [f"{name}: {item}"])
+    label, items = pair
+    if isinstance(items, yaml.SequenceNode) and items.flow_style:
+        inside = text.index("[", items.start_mark.index) + 1
+        return text[:inside] + item + ", " * bool(items.value) + text[inside:]
+    dash = re.compile(r"(?m)^( *)-").search(text, label.end_mark.index) if items.value else None
+    line, after = f"{dash[1] if dash else '  '}- {item}", _line_after(text, label.end_mark.index)
+    return append_lines(text, [line]) if after == len(text) else text[:after] + line + line_end(text) + text[after:]
+
+
+def drop(text: str, key: Key) -> str:
+    pair = _pair(text, key[0].removesuffix(LIST_MARK))
+    assert pair
+    label, items = pair
+    if not key[1:]:
+        return cut_lines(text, label.start_mark.index, _line_after(text, max(_end(items), label.end_mark.index)))
+    node = next(
+        node
+        for node in items.value
+        if isinstance(node, yaml.MappingNode) and any((k.value, v.value) == ("name", key[1]) for k, v in node.value)
+    )
+    start, stop = node.start_mark.index, _end(node)
+    if not items.flow_style:
+        return cut_lines(text, text.rfind("\n", 0, text.rindex("-", 0, start)) + 1, _line_after(text, stop))
+    if comma := re.compile(r"\s*, ?").match(text, stop):
+        return text[:start] + text[comma.end() :]
+    return text[:start].removesuffix(", ") + text[stop:]
+
+
+def _pair(text: str, name: str) -> tuple[Any, Any] | None:
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from None
+    pairs = root.value if isinstance(root, yaml.MappingNode) else ()
+    return next(((label, value) for label, value in reversed(pairs) if label.value == name), None)
+
+
+def _end(node: Any) -> int:
+    """A block's own end lies after any comments that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index) - (getattr(node, "style", None) in ("|", ">"))
+
+
+def _line_after(text: str, position: int) -> int:
+    return text.find("\n", position) + 1 or len(text)

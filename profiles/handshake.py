@@ -1,0 +1,82 @@
+"""Asking an MCP server for its tools, in either era of the protocol."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+MODERN, LEGACY = "2026-07-28", "2025-11-25"
+_CLIENT = {"name": "capstore", "version": "1"}
+_META = {
+    "io.modelcontextprotocol/protocolVersion": MODERN,
+    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/clientInfo": _CLIENT,
+}
+_UNSUPPORTED_VERSION = -32022
+_MOST_PAGES = 100
+Message = dict[str, Any]
+
+
+class Unhealthy(Exception):
+    pass
+
+
+class Died(Unhealthy):
+    pass
+
+
+class Channel(Protocol):
+    def ask(self, method: str, params: Message, *, optional: bool = False) -> Message | None:
+        """The reply. An `optional` one is awaited only briefly, and is None if it does not come."""
+
+    def tell(self, method: str) -> None: ...
+
+
+def list_tools(connect: Callable[[], Channel]) -> list[str]:
+    """Servers of the older era answer `server/discover` with an error, with silence, or by dying."""
+    channel = connect()
+    try:
+        found = channel.ask("server/discover", {"_meta": _META}, optional=True) or {}
+    except Died:
+        channel, found = connect(), {}
+    if MODERN in (_table(found, "result").get("supportedVersions") or ()):
+        return _tools(channel, _table(found, "result"), {"_meta": _META})
+    reply = channel.ask("initialize", {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": _CLIENT}) or {}
+    if _table(reply, "error").get("code") == _UNSUPPORTED_VERSION:  # It was slow to start, and had taken the discover.
+        supported = _table(_table(reply, "error"), "data").get("supported") or []
+        if MODERN not in supported:
+            raise Unhealthy(f"it speaks only protocol versions that capstore does not: {supported}")
+        return _tools(
+            channel, _result(channel.ask("server/discover", {"_meta": _META}), "server/discover"), {"_meta": _META}
+        )
+    result = _result(reply, "initialize")
+    if "protocolVersion" not in result:
+        raise Unhealthy("its answer to `initialize` names no protocol version")
+    channel.tell("notifications/initialized")
+    return _tools(channel, result, {})
+
+
+def _tools(channel: Channel, greeting: Message, params: Message) -> list[str]:
+    names: list[str] = []
+    for _ in range(_MOST_PAGES):
+        reply = channel.ask("tools/list", params)
+        if reply and "error" in reply and "tools" not in _table(greeting, "capabilities"):
+            return []  # It offers only prompts or resources, and said so.
+        page = _result(reply, "tools/list")
+        try:
+            names += [str(tool["name"]) for tool in page["tools"]]
+        except (KeyError, TypeError):
+            raise Unhealthy("its answer to `tools/list` is not a list of tools") from None
+        if not page.get("nextCursor"):
+            break
+        params = params | {"cursor": page["nextCursor"]}
+    return names
+
+
+def _table(message: Message, key: str) -> Message:
+    value = message.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _result(reply: Message | None, method: str) -> Message:
+    if reply is None or not isinstance(reply.get("result"), dict):
+        raise Unhealthy(f"it refused `{method}`: {_table(reply or {}, 'error').get('message', 'no result')}")
+    return _table(reply, "result")

@@ -1,0 +1,102 @@
+"""Starting a server from its farm. A host waits for this at every start, so it imports neither json nor typing.
+
+A farm's `mcp/NAME` holds NUL-separated `KEY=VALUE` fields: `word` (the command line), `set` (a fixed variable),
+`pass` and `need` (names of the user's variables, optional or not) and `approval`.
+"""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import os
+import sys
+
+from capstore.profiles.locating import enclosing_project, global_root, linked_number, token_at
+from capstore.schemas.places import STATE_FOLDER, store_home
+from capstore.store.leases import lease, roots_folder
+
+OBJECTS, WORKSPACE = "${CAPSTORE_OBJECTS}", "${workspaceFolder}"
+Fields = dict[str, list[str]]
+
+
+def launch_at_once(arguments: list[str]) -> None:
+    """Become the server if all is in order. Otherwise return, and the full command says what is wrong."""
+    names = [word for word in arguments if word != "--global"]
+    if len(names) != 1 or not names[0][:1].isalnum() or "/" in names[0]:
+        return
+    try:
+        home = os.path.realpath(store_home())
+        root = global_root(home) if "--global" in arguments else enclosing_project(os.getcwd())
+        token, number = root and token_at(root), root and linked_number(root)
+        if not (root and token and lease(f"{roots_folder(home, token, root)}/{number}")):
+            return
+        farm = os.path.realpath(f"{root}/{STATE_FOLDER}/generations/{number}")
+        fields = read_fields(f"{farm}/mcp/{names[0]}")
+        if os.path.dirname(farm) == f"{home}/objects" and all(
+            os.path.exists(f"{home}/trust/{key}") for key in fields["approval"]
+        ):
+            start(fields, farm, os.getcwd() if "--global" in arguments else root)
+    except OSError:
+        return
+
+
+def write_fields(fields: Fields) -> bytes:
+    return b"\0".join(os.fsencode(f"{key}={value}") for key, values in fields.items() for value in values)
+
+
+def read_fields(path: str) -> Fields:
+    fields: Fields = {"word": [], "set": [], "pass": [], "need": [], "approval": []}
+    with open(path, "rb") as file:
+        for field in os.fsdecode(file.read()).split("\0"):
+            key, _, value = field.partition("=")
+            fields.setdefault(key, []).append(value)
+    return fields
+
+
+def start(fields: Fields, farm: str, workspace: str) -> None:
+    if lacking := unset(fields["need"]):
+        print(f"capstore: {', '.join(lacking)} is not set where the host was started", file=sys.stderr)  # noqa: T201
+    command, variables = prepare(fields, farm, workspace)
+    os.chdir(workspace)
+    become(command, variables)
+
+
+def unset(names: list[str]) -> list[str]:
+    """Some hosts pass the reference itself for a variable that has no value."""
+    return [name for name in names if os.environ.get(name, "") in ("", f"${{{name}}}", f"${{{{ secrets.{name} }}}}")]
+
+
+def prepare(fields: Fields, farm: str, workspace: str) -> tuple[list[str], dict[str, str]]:
+    """The command line and its environment."""
+    names = [*fields["need"], *fields["pass"]]
+    absent = unset(names)
+    values = {name: "" if name in absent else os.environ[name] for name in names}
+    values |= {OBJECTS[2:-1]: os.path.dirname(farm), WORKSPACE[2:-1]: workspace}
+    variables = {name: value for name, value in os.environ.items() if name not in absent}
+    variables |= {name: expand(value, values) for name, _, value in (pair.partition("=") for pair in fields["set"])}
+    home = os.path.dirname(os.path.dirname(farm))
+    return [expand(word, values) for word in fields["word"]], variables | tool_variables(home, farm)
+
+
+def expand(text: str, values: dict[str, str]) -> str:
+    """Fill in `${NAME}` and `${NAME:-default}` for the given names. All else stays text."""
+    result, *pieces = text.split("${")
+    for piece in pieces:
+        reference, closed, rest = piece.partition("}")
+        name, _, default = reference.partition(":-")
+        result += (values[name] or default) + rest if closed and name in values else "${" + piece
+    return result
+
+
+def tool_variables(home: str, farm: str | None) -> dict[str, str]:
+    """The farm's programs, the Python that packages were built for, and a place for bytecode outside the objects."""
+    folders = [folder for folder in os.get_exec_path() if folder != f"{farm}/bin"]
+    return {
+        "PATH": os.pathsep.join([f"{farm}/bin"] * bool(farm) + folders),
+        "PYTHONPYCACHEPREFIX": os.environ.get("PYTHONPYCACHEPREFIX") or f"{home}/bytecode",
+        "CAPSTORE_PYTHON_{}_{}".format(*sys.version_info): sys.executable,
+    }
+
+
+def become(command: list[str], variables: dict[str, str]) -> None:
+    for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(ignored_by_python, _signal.SIG_DFL)
+    sys.stderr.flush()
+    os.execvpe(command[0], command, variables)

@@ -1,0 +1,34 @@
+"""Finding a checkout and its active generation. `mcp-run` imports this, so it imports next to nothing."""
+
+import os
+
+from capstore.schemas.places import MANIFEST, STATE_FOLDER
+
+
+def enclosing_project(folder: str) -> str | None:
+    while not (os.path.lexists(f"{folder}/{MANIFEST}") or os.path.exists(f"{folder}/{STATE_FOLDER}/id")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return folder
+
+
+def global_root(home: str) -> str:
+    return f"{home}/global"
+
+
+def token_at(root: str) -> str | None:
+    try:
+        with open(f"{root}/{STATE_FOLDER}/id", "rb") as file:
+            token = file.read(64).strip()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+    return token.decode() if len(token) == 32 and token.isalnum() else None
+
+
+def linked_number(root: str) -> int:
+    """The generation that `current` names, whether or not it is to be believed."""
+    try:
+        number = os.readlink(f"{root}/{STATE_FOLDER}/current").removeprefix("generations/")
+    except OSError:
+        return 0
+    return int(number) if number.isdecimal() else 0

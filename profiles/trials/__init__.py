@@ -1,0 +1,1 @@
+"""`capstore test`: asking the real host programs what they see."""

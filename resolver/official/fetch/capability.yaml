@@ -1,0 +1,10 @@
+name: fetch
+kind: mcp-server
+version: 2026.10.24
+description: Fetch web pages as Markdown.
+source: {pypi: "mcp-server-fetch"}
+provides: [web.fetch]
+requires: []
+conflicts_with: []
+permissions: ["network:public-internet"]
+activation: {phases: [discovering]}

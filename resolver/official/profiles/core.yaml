@@ -1,0 +1,1 @@
+capabilities: [filesystem, git, ast-grep]

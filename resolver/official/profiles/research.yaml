@@ -1,0 +1,1 @@
+capabilities: [fetch, context7, markitdown, memory]

@@ -1,0 +1,2 @@
+extends: [core]
+capabilities: [biome, playwright]

@@ -1,0 +1,218 @@
+"""Editing other programs' config files."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from capstore.profiles.configs import formats
+from capstore.schemas.toml import toml_key, toml_value
+from capstore.store import disk
+from support.catalogs import FIXTURES
+from support.world import contents, write
+
+WORDS = st.text('ab{}[]",:#/*\\ é-', max_size=6)
+VALUES = st.recursive(
+    WORDS | st.booleans(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
+    max_leaves=4,
+)
+THEIRS = st.dictionaries(WORDS, VALUES, max_size=2)
+SERVERS = st.none() | st.dictionaries(st.sampled_from(["x", "y z"]), THEIRS, max_size=2)
+
+
+@st.composite
+def json_files(draw):
+    def gap():
+        return draw(st.sampled_from(["", "", " ", "\n", "\n  ", "\n\t", ' // a "note" }\n', "/* , \n */"]))
+
+    def spell(value):
+        if not isinstance(value, dict):
+            return json.dumps(value)
+        members = [f"{gap()}{json.dumps(key)}{gap()}:{gap()}{spell(item)}{gap()}" for key, item in value.items()]
+        return "{" + ",".join(members) + draw(st.sampled_from(["", ","])) * bool(members) + gap() + "}"
+
+    servers = draw(SERVERS)
+    whole = gap() + spell(draw(THEIRS) | ({} if servers is None else {"servers": servers})) + gap()
+    return draw(st.sampled_from([whole] * 9 + ["", "\n", "// nothing yet\n"]))
+
+
+@st.composite
+def toml_files(draw):
+    def pairs(table, prefix=""):
+        return "".join(f"{prefix}{toml_key(key)} = {toml_value(item)}{gap()}" for key, item in table.items())
+
+    def gap():
+        return draw(st.sampled_from(["\n", "\n\n", " # [servers.ours]\n", "\n# note\n"]))
+
+    servers, style = draw(SERVERS), draw(st.sampled_from(["tables", "dotted", "inline", "parent"]))
+    text = pairs(draw(THEIRS)) + draw(st.sampled_from(["", 'long = """\n[servers.ours]\n"""\n']))
+    if servers is not None and style == "tables":
+        text += "".join(f"[servers.{toml_key(name)}]{gap()}{pairs(table)}" for name, table in servers.items())
+    elif servers is not None:
+        text += {
+            "dotted": pairs(servers, "servers."),
+            "inline": pairs({"servers": servers}),
+            "parent": "[servers]\n" + pairs(servers),
+        }[style]
+    return text + draw(st.sampled_from(["", "[other]\nkey = 1\n"]))
+
+
+@st.composite
+def yaml_files(draw):
+    servers = draw(SERVERS)
+    items = [{"name": name, **table} for name, table in (servers or {}).items()]
+    block = yaml.safe_dump(items).splitlines(keepends=True) if items else []
+    indent = draw(st.sampled_from(["", "  ", "    "]))
+    spellings = [f"servers: {json.dumps(items)}\n", "servers: # note\n" + "".join(indent + line for line in block)]
+    parts = [
+        draw(st.sampled_from(spellings)) * (servers is not None),
+        "# note\n",
+        "text: |\n  - servers:\n",
+        "models:\n- a\n",
+    ]
+    return "".join(draw(st.permutations(parts))[: draw(st.integers(0, 4))])
+
+
+@pytest.mark.parametrize(("form", "files"), [("json", json_files()), ("toml", toml_files()), ("yaml", yaml_files())])
+@settings(max_examples=300)
+@given(data=st.data())
+def test_adding_and_then_removing_our_entries_restores_the_bytes(form, files, data):
+    text = data.draw(files)
+    text = data.draw(
+        st.sampled_from(
+            [
+                text,
+                "\ufeff" + text,
+                text.replace("\n", "\r\n"),
+                text.rstrip("\n") if form != "yaml" or "|" not in text else text,
+            ]
+        )
+    )
+    parent = "servers[]" if form == "yaml" else "servers"
+    before = formats.parse(form, text, "file")
+    made = [[parent]] * ("servers" not in before) + [formats.TOP] * formats.is_blank(text)
+    entries = [([parent, name], {"name": name, "args": [data.draw(WORDS)]}) for name in ("ours", "ours.too")]
+    added = formats.edit(form, text, entries, made, "file")
+    assert all(formats.look_up(formats.parse(form, added, "file"), key) == value for key, value in entries)
+    for key, _ in data.draw(st.permutations(entries)):
+        added = formats.edit(form, added, [(key, None)], made, "file")
+    assert added == text
+
+
+THEIR_FILES = {
+    ".mcp.json": '{\r\n\t// Mine.\r\n\t"mcpServers": {\r\n\t\t"mine": {"command": "x"},\r\n\t}\r\n}',
+    ".codex/config.toml": '# Mine.\nmodel = "m"\n\n[mcp_servers.mine]\ncommand = "x"  # note\n',
+    ".gemini/settings.json": '\ufeff{"ui": {}}',
+    "opencode.jsonc": "{\n  /* Mine. */\n}\n",
+    ".cursor/mcp.json": "",
+    ".claude/settings.local.json": '{"permissions": {"additionalDirectories": ["/mine"]}}',
+}
+ALL = "claude,codex,gemini,opencode,copilot,continue,cursor"
+
+
+def add_probe(world, *arguments, **settings):
+    return world.run("add", FIXTURES / "probe", "--no-health", *arguments, **settings)
+
+
+@pytest.mark.parametrize("scope", [[], ["--global"]])
+def test_all_hosts_get_the_server_and_rollback_restores_every_byte(world, scope):
+    write(world.project, THEIR_FILES)
+    write(
+        world.home, {".claude.json": '{"numStartups": 3}', ".continue/config.yaml": "name: mine # note\nmodels: []\n"}
+    )
+
+    def everything():
+        return contents(world.project), contents(world.home, skip=(".local",))
+
+    before = everything()
+    assert "restart" in add_probe(world, FIXTURES / "greeter", "--host", ALL, *scope).err
+    files = [host["servers"] for host in world.run("hosts", "--json", *scope).json["hosts"]]
+    assert all("mcp-run" in world.read(file) for file in files)
+    world.run("status", *scope)
+    world.run("rollback", *scope)
+    assert everything() == before
+
+
+def test_read_grants_are_in_the_plan_and_can_be_turned_off(world):
+    command = ["add", FIXTURES / "greeter", "--host", "claude,copilot"]
+    plan = world.run(*command, "--dry-run").out
+    assert "additionalDirectories" in plan
+    assert "allowed_directories" in plan
+    world.run(*command)
+    grants = json.loads((world.home / ".copilot/permissions-config.json").read_text())
+    assert grants == {"locations": {str(world.project): {"allowed_directories": [f"{world.store}/objects"]}}}
+    write(world.project, {"capstore.toml": "read-grants = false\n" + world.read("capstore.toml")})
+    world.run("sync")
+    assert not (world.home / ".copilot").exists()
+    assert not (world.project / ".claude/settings.local.json").exists()
+
+
+def test_one_bad_config_stops_all_hosts(world):
+    before = contents(write(world.project, {"opencode.json": '{"mcp": '}))
+    assert "opencode.json cannot be edited" in add_probe(world, "--host", ALL, code=2).err
+    assert contents(world.project) == before
+
+
+def test_a_linked_config_stays_a_link_and_keeps_its_mode(world):
+    real = write(world.home, {"dotfiles/mcp.json": "{}"}) / "dotfiles/mcp.json"
+    real.chmod(0o600)
+    write(world.project, {".mcp.json": real})
+    add_probe(world, "--host", "claude")
+    assert ((world.project / ".mcp.json").readlink(), real.stat().st_mode & 0o777) == (real, 0o600)
+    assert "probe" in real.read_text()
+
+
+def test_a_hosts_own_write_at_the_last_moment_is_kept(world):
+    write(world.project, {".mcp.json": "{}"})
+
+    def interfere():
+        sync = os.fsync
+
+        def and_write(descriptor):
+            sync(descriptor)
+            if (
+                any(name.startswith("..mcp.json") for name in disk.names_in("."))
+                and "theme" not in Path(".mcp.json").read_text()
+            ):
+                Path(".mcp.json").write_text('{"theme": "dark"}')
+
+        os.fsync = and_write
+
+    add_probe(world, "--host", "claude", prepare=interfere)
+    assert json.loads(world.read(".mcp.json")).keys() == {"theme", "mcpServers"}
+
+
+def test_later_edits_survive_a_rollback(world):
+    add_probe(world, "--host", "claude")
+    write(world.project, {".mcp.json": world.read(".mcp.json").replace("{\n", '{\n  "theme": "dark",\n', 1)})
+    world.run("rollback")
+    assert json.loads(world.read(".mcp.json")) == {"theme": "dark"}
+
+
+@pytest.mark.parametrize("edited_since", [False, True])
+def test_the_users_server_of_the_same_name_is_a_clash_that_backup_settles(world, edited_since):
+    mine = '{\n  "mcpServers": {\n    "a": {},\n    "probe": {"command": "mine"} // note\n  }\n}\n'
+    write(world.project, {".mcp.json": mine})
+    assert "is not capstore's" in add_probe(world, "--host", "claude", code=3).err
+    add_probe(world, "--host", "claude", "--backup")
+    assert "mcp-run" in world.read(".mcp.json")
+    if edited_since:
+        write(world.project, {".mcp.json": "// later\n" + world.read(".mcp.json")})
+    world.run("rollback")
+    restored = world.read(".mcp.json")
+    assert formats.parse("json", restored, "") == formats.parse("json", mine, "")
+    assert restored.startswith("// later") if edited_since else restored == mine
+
+
+def test_a_setting_that_the_user_added_to_our_entry_survives_a_change(world):
+    add_probe(world, "--host", "claude", "--env", "ONE")
+    write(world.project, {".mcp.json": world.read(".mcp.json").replace('"command"', '"timeout": 5, "command"')})
+    world.run("status")
+    add_probe(world, "--env", "TWO")
+    written = json.loads(world.read(".mcp.json"))["mcpServers"]["probe"]
+    assert (written["timeout"], list(written["env"])) == (5, ["TWO"])
