@@ -38,6 +38,7 @@ AREAS = {
         "validate": "authoring",
     },
     "Running": {"run": "running", "env": "running", "mcp-run": "running", "test": "trying"},
+    "Cache": {"cache": "caches", "key": "keys"},
     "Machine": {
         "discover": "machine",
         "hosts": "machine",

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from capstore.cli.invocation import Invocation
 from capstore.schemas.state import Change
+from capstore.schemas.text import count
 
 if TYPE_CHECKING:
     from capstore.profiles.activation import Outcome
@@ -38,6 +39,7 @@ def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, change
         for change in outcome.changes
     ]
     terminal.table(rows, colours=[_SIGNS[change["action"]][1] for change in outcome.changes])
+    show_origins(call, outcome.origins)
     if not outcome.changed:
         terminal.out(unchanged)
     elif call.dry_run:
@@ -50,6 +52,15 @@ def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, change
         terminal.note(
             "the manifest and lock were left alone, so the project is held behind its lock until `capstore sync`"
         )
+
+
+def show_origins(call: Invocation, origins: dict[str, dict[str, int]]) -> None:
+    parts = [
+        f"{count(got['objects'], 'object')} from {origin}" + (f" ({size(got['bytes'])})" if "bytes" in got else "")
+        for origin, got in origins.items()
+    ]
+    if parts:
+        call.terminal.say(f"Took {', '.join(parts)}.")
 
 
 def _activated(call: Invocation, outcome: "Outcome") -> str:

@@ -33,6 +33,8 @@ class Outcome(NamedTuple):
     plan: list[Operation]
     held: bool
     """The manifest and lock are ahead of the active generation, until the next `sync`."""
+    origins: dict[str, dict[str, int]]
+    """How many objects, and for a cache how many bytes, came from each cache and from `sources`."""
 
     def as_json(self) -> dict[str, Any]:
         steps = [{key: value for key, value in step.items() if key != "arguments"} for step in self.plan]
@@ -50,6 +52,7 @@ class Turn:
         self.receipts = history.read_receipts(project)
         self.texts = project.texts()
         self.plan = Plan()
+        self.origins: dict[str, dict[str, int]] = {}
         self._due: list[tuple[str, Member]] = []
         self._members: dict[str | None, list[Member]] = {}
 
@@ -187,7 +190,16 @@ class Turn:
             for backup in receipts["backups"]:
                 if backup not in self.receipts["backups"]:
                     project.events.note(f"your {backup['path']} is kept as {backup['saved']}")
-        return Outcome(changed, number, target["profile"], target["wiring"]["hosts"], [], operations, receipts["held"])
+        return Outcome(
+            changed,
+            number,
+            target["profile"],
+            target["wiring"]["hosts"],
+            [],
+            operations,
+            receipts["held"],
+            self.origins,
+        )
 
     def _plan_probes(self, target: Generation) -> None:
         """What the change brings into any profile, and what enters the active one without ever having passed."""

@@ -23,11 +23,13 @@ from capstore.schemas.source import Source
 from capstore.schemas.text import count
 
 
-def add_catalog(project: Project, options: Options, name: str, typed: str, layer: Layer) -> Outcome:
+def add_catalog(
+    project: Project, options: Options, name: str, typed: str, layer: Layer, keys: tuple[str, ...]
+) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
         fetcher, edits = shop.pinner.fetcher, host_edits(shop, ())
         spelling = locate(fetcher, typed)
-        catalog = Catalog(**part(Source, spelling.request), layer=layer)
+        catalog = Catalog(**part(Source, spelling.request), layer=layer, keys=keys)
         catalog = replace(catalog, ref=catalog.ref or spelling.skill_or_ref)
         if not catalog.has_tree:
             raise BadInput(f"`{typed}` is not a folder, git repository or archive", hint="write a folder as ./NAME")
@@ -41,7 +43,7 @@ def add_catalog(project: Project, options: Options, name: str, typed: str, layer
             turn.trust.grant(nickel_approval(fetcher.local(catalog.location)))
         shop.edit(edits | ({("catalogs", name): to_data(catalog)} if known != catalog else {}))
         shop.relock()
-        index = Layers(fetcher, shop.manifest.catalogs, shop.lock, turn.trust.require).catalogs[name].index
+        index = Layers(fetcher, shop.manifest.signed_catalogs(), shop.lock, turn.trust.require).catalogs[name].index
         project.events.note(f"the catalog {name} has {count(len(index.names()), 'capability', 'capabilities')}")
         for failure in index.failures[:5]:
             project.events.warn(f"left out: {failure.message}; `capstore audit` says more")
@@ -62,7 +64,7 @@ def layers_of(project: Project, options: Options) -> Iterator[Layers]:
     """The project's catalogs as they are locked. Without a manifest there is only the official one."""
     with looking(project, options) as shop:
         exists = shop.texts.manifest is not None
-        catalogs = shop.manifest.catalogs if exists else {}
+        catalogs = shop.manifest.signed_catalogs() if exists else {}
         shop.turn.trust.require(shop.outside_paths(catalogs.values()))
         yield Layers(shop.pinner.fetcher, catalogs, shop.lock if exists else Lock(), shop.turn.trust.require)
 

@@ -33,6 +33,8 @@ class Options(NamedTuple):
     """Move the user's files out of the way, where otherwise they would be an error."""
     trust: bool = False
     health: bool = True
+    caches: tuple[str, ...] = ()
+    cache_keys: tuple[str, ...] = ()
 
 
 class Project:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn
+from capstore.profiles.cache_choice import Chosen, choose_caches, key_approvals
 from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.farm import Farmer, needs_of
 from capstore.profiles.history import PARSED, active_farm, parsed_files
@@ -19,7 +20,8 @@ from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal,
 from capstore.resolver.locking import Locker, Update, lock_differences
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.errors import Conflict, Denied, FetchFailed
+from capstore.schemas.caches import Cache
+from capstore.schemas.errors import Conflict, Denied, FetchFailed, Mismatch
 from capstore.schemas.lock import Lock, Pin, render_lock
 from capstore.schemas.manifest import Manifest, check_manifest
 from capstore.schemas.places import LOCK, MANIFEST, is_within
@@ -30,11 +32,12 @@ from capstore.schemas.state import DEFAULT_PROFILE, Environment, Member, Wiring
 from capstore.schemas.text import count
 from capstore.schemas.toml import MERGE_MARKER
 from capstore.store.batch import Batch
+from capstore.store.cache.backend import Location, is_local
 from capstore.store.listing import differences
 from capstore.store.roots import Root
 from capstore.store.sources.fetcher import Fetcher
 from capstore.store.sources.git import mirror_name
-from capstore.store.tree import literal
+from capstore.store.tree import literal, walk
 from capstore.store.verify import stored_listing
 
 
@@ -48,6 +51,7 @@ class Workshop:
         """The two files as they will be."""
         self.typed: Collection[str] = ()
         """The capabilities that the user has just asked for, and thereby approved."""
+        self.cache_faults: dict[str, str] = {}
         self._stored = self.project.stored_texts(turn.active["files"])
 
     @cached_property
@@ -103,7 +107,7 @@ class Workshop:
     def approvals(self) -> Approvals:
         """All that the two files ask for, in any profile."""
         pins = [pin for profile in self.manifest.all_profiles() for pin in self.pins(profile).values()]
-        return self._reading_approvals() | self.approvals_for(pins)
+        return self._reading_approvals() | self.approvals_for(pins) | key_approvals(self.manifest.caches)
 
     def approvals_for(self, pins: Iterable[Pin]) -> Approvals:
         return {key: text for pin in pins for key, text in approvals_of(self.pinner, pin).items()}
@@ -130,6 +134,42 @@ class Workshop:
                     needed |= approval(f"read {path}, which is outside the project")
         return needed
 
+    def project_caches(self) -> tuple[Cache, ...]:
+        return () if self.texts.manifest is None else self.manifest.caches
+
+    def caches(self) -> list[Chosen]:
+        options = self.turn.options
+        return choose_caches(
+            options.caches, options.cache_keys, self.project_caches(), self.project.root, self.turn.trust
+        )
+
+    def substitute(self, pins: list[Pin]) -> list[str]:
+        """Take from the caches what the store lacks. Returns the names of what has to come from its source."""
+        chosen = self.caches()
+        if not chosen:
+            return []
+        from capstore.resolver.substituting import Substitution, wants_of  # noqa: PLC0415 - most projects have no cache
+        from capstore.store.cache.cache import BinaryCache  # noqa: PLC0415
+
+        def keys() -> list[str]:
+            self.turn.trust.require(key_approvals(self.project_caches()))
+            return [
+                key
+                for keys in (*(one.keys for one in chosen), *(one.keys for one in self.project_caches()))
+                for key in keys
+            ]
+
+        usable = [one for one in chosen if is_local(one.url) or not self.turn.options.offline]
+        caches = [BinaryCache(Location(one.url, one.may_log_in, one.token_env), self.project.events) for one in usable]
+        substitution = Substitution(self.batch, caches, keys)
+        left = substitution.fill(wants_of(pins))
+        self.cache_faults = substitution.faults
+        self.turn.origins |= {
+            url: {"objects": len(sizes), "bytes": sum(sizes)} for url, sizes in substitution.taken.items() if sizes
+        }
+        self.turn.origins |= {"sources": {"objects": len(left)}} if left else {}
+        return [want.name for want in left]
+
     def realize(self, profile: str, *, others: bool) -> tuple[Environment, Root]:
         """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything."""
         lock, turn = self.lock, self.turn
@@ -143,9 +183,9 @@ class Workshop:
         )
         profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
         turn.trust.require(self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values()))
-        self.pinner.prefetch(
-            pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()
-        )
+        needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
+        self.substitute(needed)
+        self.pinner.prefetch(needed)
         farms: dict[str, str | None] = {}
         objects = {pin.hash for pin in lock.capabilities.values() if pin.hash and self.batch.has(pin.hash)}
         for name in sorted(profiles, key=lambda name: name != profile):
@@ -158,7 +198,15 @@ class Workshop:
                 continue
             try:
                 farms[name], members = farmer.farm(profiles[name])
+                self._check_signatures(name, profiles[name], members)
             except (FetchFailed, Denied, Conflict) as error:
+                if isinstance(error, FetchFailed) and name == profile and self.cache_faults:
+                    details = [*self.cache_faults.values(), error.message]
+                    raise Mismatch(
+                        "no cache has a good copy, and the source cannot be reached",
+                        details=details,
+                        hint="push it again, with --force and a key that is trusted here",
+                    ) from None
                 foreign = not isinstance(error, Conflict) or error.code == "incompatible"
                 if name == profile or not foreign or any(typed in profiles[name] for typed in self.typed):
                     raise
@@ -180,6 +228,25 @@ class Workshop:
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
         return environment, Root(objects=sorted(objects), mirrors=sorted(mirrors))
+
+    def _check_signatures(self, profile: str, pins: dict[str, Pin], members: list[Member]) -> None:
+        """On the stored bytes, so that it also holds for what a lock or a cache supplied."""
+        requests = self.manifest.requests(profile)
+        for member in members:
+            pin = pins[member["name"]]
+            is_vouched = pin.catalog or (pin.is_folder and self.pinner.fetcher.is_inside(pin.location))
+            if keys := (requests[pin.name].keys if pin.name in requests else ()) or (
+                () if is_vouched else self.manifest.signed_by
+            ):
+                from capstore.resolver.signatures import check_signed  # noqa: PLC0415 - few projects ask for it
+
+                # A signature does not cover what the folder refers to outside itself, so such an object cannot match.
+                files = dict(walk(self.batch.path(member["objects"][0]))) if pin.has_tree and member["objects"] else {}
+                check_signed(
+                    files,
+                    keys,
+                    f"`{pin.name}`" + ", with the files outside its folder that it refers to," * bool(pin.includes),
+                )
 
     def keep(self, texts: Texts, parsed: dict[str, Any] | None = None) -> str | None:
         """Stage the two files as one object."""

@@ -6,6 +6,7 @@ import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
@@ -54,16 +55,24 @@ def recipe_of(pin: Pin) -> Recipe:
             abi=None,
         )
     scripts = scripts_of(pin)
-    inputs = {
-        "source": pin.location if pin.is_package else [pin.hash, pin.subdir],
-        "packages": fingerprint(to_data([pin.npm_packages, pin.pypi_packages])),
-        "scripts": scripts,
-    }
+    inputs = inputs_of(pin)[0] | {"scripts": scripts}
     if pin.ecosystem == "pypi":
         return Recipe(inputs=inputs, builder=_BUILDERS["pypi"], platform=system, abi=f"python-{PYTHON}")
     abi = f"node-{(runtime_version('node') or '').partition('.')[0]}" if scripts else None
     portable = npm.is_portable(pin.npm_packages) and not scripts
     return Recipe(inputs=inputs, builder=_BUILDERS["npm"], platform=None if portable else system, abi=abi)
+
+
+def inputs_of(pin: Pin) -> list[dict[str, Any]]:
+    """What the inputs of its builds have in common, on whichever platform."""
+    if pin.archives:
+        return [{"sha256": asset.sha256, "path": pin.path} for asset in pin.archives.values()]
+    source = pin.location if pin.is_package else [pin.hash, pin.subdir]
+    return (
+        [{"source": source, "packages": fingerprint(to_data([pin.npm_packages, pin.pypi_packages]))}]
+        if pin.ecosystem
+        else []
+    )
 
 
 def locked_address(pin: Pin) -> str | None:

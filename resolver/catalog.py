@@ -56,6 +56,8 @@ class OpenCatalog:
 
     def pin(self) -> CatalogPin:
         pin = self._position
+        if pin.keys and not self.locked:
+            _ = self.index  # It is pinned only once its signature has been checked.
         if pin.is_folder and not self._fetcher.is_inside(pin.location) and (not self.locked or "index" in vars(self)):
             return replace(pin, hash=self.index.fact("address"))
         return pin
@@ -65,7 +67,15 @@ class OpenCatalog:
         pin = self._position
         path = f"{self._fetcher.store.mirrors}/{self._fetcher.index_name(pin)}"
         index = open_index(path)
-        if index is None or not self._is_fresh(index.fact("stamps")):
+        is_stale = index is None or not self._is_fresh(index.fact("stamps"))
+        if pin.keys and (is_stale or pin.is_folder):  # Any other index is named for its commit and its keys.
+            from capstore.resolver.signatures import check_signed  # noqa: PLC0415 - few catalogs are signed
+
+            opened = self._fetcher.open(pin, pin.commit)
+            check_signed(
+                relative_to(opened.tree.under(opened.folder), opened.folder), pin.keys, f"the catalog `{self.name}`"
+            )
+        if index is None or is_stale:
             return self._read(path)
         if index.fact("nickel"):
             self._require(nickel_approval(self._fetcher.local(pin.location)))
@@ -93,7 +103,7 @@ class OpenCatalog:
     def _position(self) -> CatalogPin:
         if self.locked:
             return self.locked
-        pin = CatalogPin(**part(Source, self.source))
+        pin = CatalogPin(**part(Source, self.source), keys=self.source.keys)
         if pin.is_folder:
             return pin
         opened = self._fetcher.open(self.source)

@@ -17,7 +17,7 @@ from capstore.store.versions import order
 def still_fits(pin: CatalogPin | None, catalog: Catalog) -> bool:
     return (
         pin is not None
-        and (pin.location, pin.path, pin.ref) == (catalog.location, catalog.path, catalog.ref)
+        and (pin.location, pin.path, pin.ref, pin.keys) == (catalog.location, catalog.path, catalog.ref, catalog.keys)
         and catalog.sha256 in (None, pin.sha256)
     )
 
@@ -57,7 +57,7 @@ class Layers:
         return None, [], []
 
     def providers(self, provided: str) -> set[str]:
-        """The official catalog's count only where the project's own have none: a team's choice is not second-guessed."""
+        """The official catalog's count only where the project's own have none: a team's choice stands."""
         found = {name: catalog.index.providers(provided) for name, catalog in self.catalogs.items()}
         return {one for name in self._own for one in found[name]} or set(found[OFFICIAL])
 

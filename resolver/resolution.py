@@ -43,11 +43,13 @@ class Resolution:
         self._manifest, self._old, self._update = manifest, old, update = locker.manifest, locker.old, locker.update
         named = {pin.name for pin in old.capabilities.values() if pin.catalog} | manifest.catalogs.keys()
         self._changed = {
-            name for name, catalog in manifest.catalogs.items() if not still_fits(old.catalogs.get(name), catalog)
+            name
+            for name, catalog in manifest.signed_catalogs().items()
+            if not still_fits(old.catalogs.get(name), catalog)
         }
         self._changed |= old.catalogs.keys() - manifest.catalogs.keys()
         self._moving = set(manifest.catalogs) if update.everything or named.intersection(update.names) else set()
-        self._layers = Layers(self._pinner.fetcher, manifest.catalogs, old, locker.require, self._moving)
+        self._layers = Layers(self._pinner.fetcher, manifest.signed_catalogs(), old, locker.require, self._moving)
         self._shelf = Shelf(self._layers, self._pinner.events)
         self._beside: dict[tuple[str | None, ...], Pin | None] = {}
 

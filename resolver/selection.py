@@ -32,6 +32,7 @@ class Choice:
     kind: Kind | None = None
     name: str | None = None
     editable: bool = False
+    keys: tuple[str, ...] = ()
     launch: Launch = field(default_factory=Launch)
     """The settings that were typed. With no source, or only a name, its `args` are a whole command line."""
 
@@ -103,7 +104,7 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
     for name, request in entries:
         if chosen.setdefault(name, request) != request:
             raise name_clash(name, chosen[name], request)
-    return chosen
+    return {name: replace(request, keys=choice.keys) for name, request in chosen.items()} if choice.keys else chosen
 
 
 def _without_source(sources: Sequence[str], choice: Choice) -> dict[str, Request] | None:

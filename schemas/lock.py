@@ -59,6 +59,8 @@ class CatalogPin(Source):
     commit: str | None = field(default=None, metadata=_COMMIT)
     hash: str | None = field(default=None, metadata=HEX_64)
     """For a folder outside the project: the address of its manifests."""
+    keys: tuple[str, ...] = ()
+    """The keys that its signature was checked against."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,16 @@
 """`capstore.toml`: what a project wants."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from capstore.schemas.caches import Cache, check_keys
 from capstore.schemas.errors import BadInput
 from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.names import check_name, suggest
 from capstore.schemas.places import MANIFEST
 from capstore.schemas.records import Record
-from capstore.schemas.source import Source, check_source
+from capstore.schemas.source import Source, check_source, without_credentials
 from capstore.schemas.state import DEFAULT_PROFILE
 from capstore.schemas.traits import Kind
 
@@ -25,6 +26,8 @@ class Request(Launch, Source):
     """The versions that will do."""
     kind: Kind | None = None
     """What it is, for a source that does not say."""
+    keys: tuple[str, ...] = ()
+    """One of these public keys must have signed it."""
 
     @property
     def is_direct(self) -> bool:
@@ -43,6 +46,8 @@ class Profile(Record):
 @dataclass(frozen=True, kw_only=True)
 class Catalog(Source):
     layer: Layer = "team"
+    keys: tuple[str, ...] = ()
+    """One of these public keys must have signed it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +61,10 @@ class Manifest(Record):
     """`copy` gives every host real files in place of links."""
     read_grants: bool = True
     """Let hosts that would ask before each read of a linked skill's files read the store."""
+    signed_by: tuple[str, ...] = ()
+    """One of these public keys must have signed each catalog, and each capability that comes from none."""
+    caches: tuple[Cache, ...] = ()
+    """Tried in order before any source."""
     platforms: tuple[str, ...] = ()
     """Those that the lock must serve, such as `linux` or `macos/arm64`."""
     extends: tuple[str, ...] = ()
@@ -99,7 +108,10 @@ class Manifest(Record):
         own = [self.profiles[step].prefer for step in self.lineage(profile) if step in self.profiles]
         return {provided: name for table in (self.prefer, *own) for provided, name in table.items()}
 
-    def sources(self) -> list[Source]:
+    def signed_catalogs(self) -> dict[str, Catalog]:
+        return {name: replace(catalog, keys=catalog.keys or self.signed_by) for name, catalog in self.catalogs.items()}
+
+    def sources(self) -> list[Request | Catalog]:
         entries = [entry for profile in self.all_profiles().values() for entry in profile.capabilities.values()]
         return [*self.catalogs.values(), *map(as_request, entries)]
 
@@ -114,6 +126,13 @@ def check_manifest(manifest: Manifest) -> None:
         raise BadInput(
             f"{MANIFEST}: the profile `{DEFAULT_PROFILE}` is the top-level [capabilities] table",
             hint=f"move the entries of [profiles.{DEFAULT_PROFILE}] there",
+        )
+    check_keys(
+        [*manifest.signed_by, *(key for one in (*manifest.caches, *manifest.sources()) for key in one.keys)], MANIFEST
+    )
+    if any(without_credentials(cache.url) != cache.url for cache in manifest.caches):
+        raise BadInput(
+            f"{MANIFEST}: a cache's URL holds a credential", hint="remove it, and use CAPSTORE_CACHE_TOKEN or ~/.netrc"
         )
     for platform in manifest.platforms:
         if not re.fullmatch(r"(?i)(linux|macos|darwin)([/-](x86_64|amd64|x64|arm64|aarch64))?", platform):

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+from capstore.schemas.caches import UserCache, check_keys
 from capstore.schemas.errors import check_version
 from capstore.schemas.places import config_home
 from capstore.schemas.records import Record
@@ -27,6 +28,7 @@ class Settings(Record):
 
     version: int = VERSION
     limits: Limits = field(default_factory=Limits)
+    caches: tuple[UserCache, ...] = ()
 
 
 def settings_path() -> str:
@@ -42,4 +44,6 @@ def load_settings() -> Settings:
 
     data = parse_toml(text, path)
     check_version(data.get("version"), VERSION, path)
-    return validate(Settings, data, path)
+    settings = validate(Settings, data, path)
+    check_keys((key for cache in settings.caches for key in cache.keys), path)
+    return settings

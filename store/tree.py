@@ -4,7 +4,7 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -40,11 +40,15 @@ def link(target: str) -> File:
     return literal(os.fsencode(target), LINK)
 
 
-def stream(path: str) -> Iterator[bytes]:
+def stream(path: str, size: int = CHUNK) -> Generator[bytes, None, None]:
+    """With the size that a small file is thought to have, one read gets it and shows its end."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        while chunk := os.read(descriptor, CHUNK):
+        chunk = os.read(descriptor, min(size + 1, CHUNK))
+        while chunk:
             yield chunk
+            chunk = b"" if len(chunk) == size < CHUNK else os.read(descriptor, CHUNK)
+            size = CHUNK
     finally:
         os.close(descriptor)
 
@@ -52,7 +56,7 @@ def stream(path: str) -> Iterator[bytes]:
 def on_disk(path: str, status: os.stat_result) -> File:
     mode = status.st_mode
     if stat.S_ISREG(mode):
-        return File(EXECUTABLE if mode & stat.S_IXUSR else PLAIN, status.st_size, partial(stream, path))
+        return File(EXECUTABLE if mode & stat.S_IXUSR else PLAIN, status.st_size, partial(stream, path, status.st_size))
     return link(os.readlink(path)) if stat.S_ISLNK(mode) else literal(b"", SPECIAL)
 
 

@@ -21,9 +21,10 @@ def catalog_command() -> None:
 @click.option(
     "--layer", type=click.Choice(get_args(Layer), case_sensitive=False), default="team", help="A later layer wins."
 )
-def catalog_add(call: Invocation, name: str, source: str, layer: Layer) -> None:
+@click.option("--key", "keys", metavar="PUBLIC", multiple=True, help="Require a signature by this key. Repeatable.")
+def catalog_add(call: Invocation, name: str, source: str, layer: Layer, keys: tuple[str, ...]) -> None:
     """Pin a folder, git repository or archive as a catalog."""
-    outcome = cataloging.add_catalog(call.project(create=True), call.options, name, source, layer)
+    outcome = cataloging.add_catalog(call.project(create=True), call.options, name, source, layer, keys)
     show_outcome(call, outcome, unchanged=f"The project has that catalog. `capstore update {name}` reads it anew.")
 
 
@@ -32,6 +33,18 @@ def catalog_add(call: Invocation, name: str, source: str, layer: Layer) -> None:
 def catalog_remove(call: Invocation, name: str) -> None:
     """Remove a catalog."""
     show_outcome(call, cataloging.remove_catalog(call.project(), call.options, name), unchanged="Nothing to remove.")
+
+
+@command("sign", group=catalog_command, example="capstore catalog sign ./catalog --key ~/team.key")
+@click.argument("folder", metavar="DIR")
+@click.option("--key", metavar="FILE", required=True, help="The secret key.")
+def catalog_sign(call: Invocation, folder: str, key: str) -> None:
+    """Sign a catalog, or a single capability. Commit the capstore.sig that this writes."""
+    from capstore.resolver.signatures import sign_folder  # noqa: PLC0415 - `search` has to be quick
+
+    record = sign_folder(folder, key)
+    if not call.terminal.document(record):
+        call.terminal.say(f"Signed {folder} at {record['address'][:16]}.")
 
 
 @command("list", *READS, "trust", group=catalog_command, example="capstore catalog list")

@@ -45,6 +45,7 @@ def init_command(call: Invocation, hosts: tuple[str, ...]) -> None:
 @click.option(
     "--allow-scripts", metavar="PACKAGE", multiple=True, help="Let this package's install script or build run."
 )
+@click.option("--key", "keys", metavar="PUBLIC", multiple=True, help="Require a signature by this key. Repeatable.")
 @profile_option("Add to this profile, and create it if needed. It is not switched to.")
 @_hosts
 def add_command(
@@ -60,6 +61,7 @@ def add_command(
     header: tuple[str, ...],
     program: str | None,
     allow_scripts: tuple[str, ...],
+    keys: tuple[str, ...],
     profile: str | None,
     hosts: tuple[str, ...],
 ) -> None:
@@ -76,7 +78,13 @@ def add_command(
     headers = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in header)}
     launch = Launch(command=program, args=call.passed_on or None, env=env, headers=headers, allow_scripts=allow_scripts)
     choice = Choice(
-        all=everything, only=names, kind="mcp-server" if mcp else kind, name=name, editable=editable, launch=launch
+        all=everything,
+        only=names,
+        kind="mcp-server" if mcp else kind,
+        name=name,
+        editable=editable,
+        launch=launch,
+        keys=keys,
     )
     outcome = changes.add(call.project(create=True), call.options, sources, choice, profile, hosts)
     show_outcome(call, outcome, unchanged="Already installed. `capstore update` looks for newer versions.")

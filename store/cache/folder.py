@@ -1,0 +1,55 @@
+"""A cache in a folder."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import IO
+from urllib.parse import unquote
+
+from capstore.schemas.errors import describe
+from capstore.store import disk
+from capstore.store.cache.backend import Location, Missing, Unavailable
+from capstore.store.tree import CHUNK, stream
+
+
+class FolderBackend:
+    workers = 2
+
+    def __init__(self, location: Location) -> None:
+        url = location.url
+        self._top = os.path.abspath(unquote(url[7:]) if url.startswith("file://") else os.path.expanduser(url))
+
+    @contextmanager
+    def read(self, name: str) -> Iterator[Iterator[bytes]]:
+        if not self.exists(name):
+            raise Missing
+        if not os.access(f"{self._top}/{name}", os.R_OK):
+            raise Unavailable(f"{name} may not be read")
+        with closing(stream(f"{self._top}/{name}")) as chunks:
+            yield chunks
+
+    def exists(self, name: str) -> bool:
+        return os.path.isfile(f"{self._top}/{name}")
+
+    def write(self, name: str, content: IO[bytes]) -> None:
+        path = f"{self._top}/{name}"
+        staged = disk.beside(path, disk.random_name())
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(staged, "xb") as file:
+                shutil.copyfileobj(content, file, CHUNK)
+            disk.flush(staged)
+            disk.publish(staged, path)
+        except OSError as error:
+            disk.remove(staged)
+            raise Unavailable(describe(error)) from None
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {
+            f"{folder}/{name}": os.lstat(f"{self._top}/{folder}/{name}").st_size
+            for name in disk.names_in(f"{self._top}/{folder}")
+        }
+
+    def delete(self, name: str) -> None:
+        disk.remove(f"{self._top}/{name}")

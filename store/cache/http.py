@@ -1,0 +1,149 @@
+"""A cache behind HTTP: GET from any static server, and PUT where it is allowed."""
+
+import netrc
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import IO, Any
+
+import httpx
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.events import Events
+from capstore.schemas.source import without_credentials
+from capstore.store.cache.backend import Location, Missing, Unavailable
+from capstore.store.tree import CHUNK
+
+ATTEMPTS = 4
+LONGEST_WAIT = 30
+_TRY_AGAIN = (408, 429, 500, 502, 503, 504)
+_TIMEOUT = httpx.Timeout(8, connect=3)
+_UPLOAD_TIMEOUT = httpx.Timeout(120, connect=3)
+
+
+class HttpBackend:
+    workers = 32
+
+    def __init__(self, location: Location, events: Events) -> None:
+        try:
+            url = httpx.URL(location.url)
+        except httpx.InvalidURL:
+            raise Unavailable("its address is not valid") from None
+        self._base = url.copy_with(userinfo=b"")
+        self._events = events
+        self._threads = threading.local()  # One pool for all threads would spend its time searching itself.
+        self._settings: dict[str, Any] = {
+            "verify": httpx.create_ssl_context(),
+            "headers": {"Accept-Encoding": "identity"},
+        }
+        if location.may_log_in:  # httpx drops the header when a redirect leaves the origin.
+            token = os.environ.get(location.token_env or "CAPSTORE_CACHE_TOKEN", "").strip()
+            if url.userinfo:
+                self._settings["auth"] = (url.username, url.password)
+            elif token and token.isascii() and token.isprintable():
+                self._settings["headers"]["Authorization"] = f"Bearer {token}"
+            else:
+                with suppress(OSError, netrc.NetrcParseError):
+                    self._settings["auth"] = httpx.NetRCAuth()
+
+    @contextmanager
+    def read(self, name: str) -> Iterator[Iterator[bytes]]:
+        with closing(self._request("GET", name)) as response:
+            if self._is_absent(response):
+                raise Missing
+            yield _body(response)
+
+    def exists(self, name: str) -> bool:
+        with closing(self._request("HEAD", name)) as response:
+            response.read()
+            return not self._is_absent(response)
+
+    def write(self, name: str, content: IO[bytes]) -> None:
+        with closing(self._request("PUT", name, content)) as response:
+            if not response.is_success:
+                raise _refused(response)
+            _drain(response)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        raise BadInput("HTTP cannot list a cache's files", hint="prune the folder or bucket behind it")
+
+    def delete(self, name: str) -> None:
+        with closing(self._request("DELETE", name)) as response:
+            self._is_absent(response)
+
+    def _is_absent(self, response: httpx.Response) -> bool:
+        if response.status_code == 403:
+            self._events.warn(f"{self._base} answers 403, which counts as a miss; a bucket does that for what it lacks")
+        elif not response.is_success and response.status_code not in (404, 410):
+            raise _refused(response)
+        if not response.is_success:
+            _drain(response)
+        return not response.is_success
+
+    def _request(self, method: str, name: str, content: IO[bytes] | None = None) -> httpx.Response:
+        if not hasattr(self._threads, "client"):
+            self._threads.client = httpx.Client(**self._settings)
+        client: httpx.Client = self._threads.client
+        url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{name}")
+        attempt = 0
+        while True:
+            attempt += 1
+            settings: dict[str, Any] = {"timeout": _TIMEOUT}
+            if content:
+                length = content.seek(0, os.SEEK_END)
+                content.seek(0)
+                body = iter(lambda: content.read(CHUNK), b"")
+                settings = {"timeout": _UPLOAD_TIMEOUT, "content": body, "headers": {"Content-Length": str(length)}}
+            try:
+                response = client.send(
+                    client.build_request(method, url, **settings), stream=True, follow_redirects=not content
+                )
+            except httpx.HTTPError as error:
+                # A connection that broke is worth another try. One that never came, or stalls, is a dead cache.
+                if attempt == ATTEMPTS or not isinstance(
+                    error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError
+                ):
+                    raise Unavailable(without_credentials(str(error)) or type(error).__name__) from None
+                continue
+            wait = _retry_after(response, 0.1 * 2**attempt)
+            if response.status_code not in _TRY_AGAIN or attempt == ATTEMPTS or wait > LONGEST_WAIT:
+                return response
+            response.close()
+            time.sleep(wait)
+
+
+def _body(response: httpx.Response) -> Iterator[bytes]:
+    try:
+        yield from response.iter_raw()
+    except httpx.TimeoutException:
+        raise Unavailable("it stalled") from None
+    except httpx.HTTPError:
+        return  # The reader finds that it was cut short.
+
+
+def _drain(response: httpx.Response) -> None:
+    """A connection is used again only if its last answer was read to the end."""
+    if not response.is_closed:
+        for number, _ in enumerate(_body(response)):
+            if number > 8:
+                return
+
+
+def _retry_after(response: httpx.Response, default: float) -> float:
+    stated = response.headers.get("Retry-After", "").strip()
+    try:
+        return int(stated) if stated.isdecimal() else max(0, parsedate_to_datetime(stated).timestamp() - time.time())
+    except ValueError:
+        return default
+
+
+def _refused(response: httpx.Response) -> Unavailable:
+    login = (
+        "; set CAPSTORE_CACHE_TOKEN or use ~/.netrc, and name the cache yourself"
+        if response.status_code in (401, 403)
+        else ""
+    )
+    return Unavailable(f"it answered {response.status_code} {response.reason_phrase}{login}")

@@ -1,0 +1,137 @@
+"""An object as one zstandard frame: a header line, its listing, then its files' bytes in the listing's order.
+
+The listing comes first, so the address, the paths and the total size are all checked before a byte is written.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
+
+import zstandard
+from blake3 import blake3
+
+from capstore.schemas.errors import Mismatch
+from capstore.store.batch import Batch
+from capstore.store.listing import decode, digest, encode
+from capstore.store.objects import Store
+from capstore.store.tree import CHUNK, LINK, File, link, stream
+from capstore.store.verify import stored_listing
+
+_HEADER = b"capstore-archive 1 %012d\n"
+_HEADER_SIZE = len(_HEADER % 0)
+_LARGEST_WINDOW = 32 << 20
+_BITE = 1024
+"""How much is given to the decompressor at once. A byte can become 32 KiB, and its output cannot be capped."""
+_LISTING_BYTES_PER_FILE = 256
+
+
+class Faulty(Exception):
+    """An archive that is not the object that it is named for."""
+
+
+def pack(store: Store, address: str, target: IO[bytes]) -> int:
+    """Hashes on the way, so that a damaged object is never published. Returns the bytes in its files."""
+    listing, top = stored_listing(store, address), store.path(address)
+    damaged = Mismatch(f"the object {address[:16]} is damaged", hint="run `capstore repair`", code="damaged-store")
+    if listing is None:
+        raise damaged
+    total, encoded = sum(line.size for line in listing.values()), encode(listing)
+    compressor = zstandard.ZstdCompressor(level=3, write_checksum=True, threads=2 if total > 4 * CHUNK else 0)
+    with compressor.stream_writer(target, closefd=False) as writer:
+        pending, size = [_HEADER % len(encoded), encoded], 0
+        for path, line in listing.items():
+            if line.kind == LINK:
+                continue
+            hasher = blake3()
+            try:
+                for chunk in stream(f"{top}/{path}", line.size):
+                    hasher.update(chunk)
+                    pending.append(chunk)
+                    if (size := size + len(chunk)) > CHUNK:
+                        writer.write(b"".join(pending))
+                        pending, size = [], 0
+            except FileNotFoundError:
+                raise damaged from None
+            if hasher.hexdigest() != line.value:
+                raise damaged
+        writer.write(b"".join(pending))
+    return total
+
+
+def unpack(batch: Batch, address: str, chunks: Iterator[bytes], origin: str) -> int:
+    """Stage the object, or raise Faulty and stage nothing. Returns the size of the archive."""
+    reader = _Reader(chunks)
+    header = re.fullmatch(rb"capstore-archive (\d) (\d{12})\n", b"".join(reader.take(_HEADER_SIZE)))
+    if not header or header[1] != b"1":
+        raise Faulty("it has a newer format; upgrade capstore" if header else "it is not a capstore archive")
+    if int(header[2]) > CHUNK + batch.limits.files * _LISTING_BYTES_PER_FILE:
+        raise Faulty("its listing is oversized")
+    encoded = b"".join(reader.take(int(header[2])))
+    try:
+        listing = decode(encoded) if digest(encoded) == address else None
+    except ValueError:
+        listing = None
+    if listing is None:
+        raise Faulty("it holds another object")
+    files = {
+        path: link(line.value) if line.kind == LINK else File(line.kind, line.size, partial(reader.take, line.size))
+        for path, line in listing.items()
+    }
+    reader.expect(sum(line.size for line in listing.values() if line.kind != LINK))
+    try:
+        batch.add(files, origin, expected=address)
+    except Mismatch:
+        raise Faulty("its files do not have their hashes") from None
+    return reader.received
+
+
+class _Reader:
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.received = 0
+        self._pieces = self._inflate(chunks)
+        self._piece, self._position = b"", 0
+        self._inflated = 0
+        self._remaining = -1
+
+    def expect(self, size: int) -> None:
+        """Once this much more has been taken, the archive has to end."""
+        self._remaining = size
+        if not size:
+            self._finish()
+
+    def take(self, size: int) -> Iterator[bytes]:
+        while size:
+            if self._position == len(self._piece):
+                self._piece, self._position = next(self._pieces, b""), 0
+                if not self._piece:
+                    raise Faulty("it is cut short")
+            part = self._piece[self._position : self._position + min(size, CHUNK)]
+            self._position += len(part)
+            self._remaining -= len(part)
+            size -= len(part)
+            if not self._remaining:
+                self._finish()
+            yield part
+
+    def _finish(self) -> None:
+        if self._position < len(self._piece) or next(self._pieces, b""):
+            raise Faulty("it is oversized")
+
+    def _inflate(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        inflater = zstandard.ZstdDecompressor(max_window_size=_LARGEST_WINDOW).decompressobj()
+        for chunk in chunks:
+            for start in range(0, len(chunk), _BITE):
+                # No honest frame is much larger than what it holds, and an endless one must not keep us reading.
+                if inflater.eof or self.received + start > CHUNK + 2 * self._inflated:
+                    raise Faulty("it is oversized")
+                try:
+                    piece = inflater.decompress(chunk[start : start + _BITE])
+                except zstandard.ZstdError as error:
+                    raise Faulty(f"it is corrupt ({error})") from None
+                if piece:
+                    self._inflated += len(piece)
+                    yield piece
+            self.received += len(chunk)
+        if not inflater.eof or inflater.unused_data:
+            raise Faulty("it is oversized" if inflater.eof else "it is cut short")
