@@ -10,7 +10,7 @@ PACKAGE_opencode := opencode-ai@1.19.5
 PACKAGE_copilot := @github/copilot@1.0.102
 PACKAGE_continue := @continuedev/cli@1.5.47
 
-.PHONY: test test-hosts lint demo bench schemas pins
+.PHONY: test test-hosts lint demo bench generated pins
 
 test: lint
 	$(BIN)/pytest -q -n auto $(TESTS)
@@ -33,8 +33,9 @@ demo: $(VENV)/.ready
 bench: $(VENV)/.ready
 	$(BIN)/python -m bench $(SUITES)
 
-schemas: $(VENV)/.ready
+generated: $(VENV)/.ready
 	$(BIN)/python -m capstore.schemas.generate
+	$(BIN)/python -m capstore.cli.reference > docs/commands.md
 
 pins: $(VENV)/.ready
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \

@@ -13,7 +13,7 @@ from capstore.profiles.project import Options, Project, find_project
 from capstore.schemas.errors import BadInput
 from capstore.store.objects import Store
 
-_FLAGS = {
+FLAGS = {
     "json": (["--json"], "Print one JSON document, also for an error."),
     "offline": (["--offline"], "Fail rather than fetch."),
     "quiet": (["-q", "--quiet"], "Print only data, warnings and errors."),
@@ -74,7 +74,7 @@ class Invocation:
         """For the history, less whatever could be a secret: URLs' logins and queries, values, a server's arguments."""
         words = self.arguments[: self.arguments.index("--")] if "--" in self.arguments else self.arguments
         words = [word for before, word in zip(["", *words], words, strict=False) if before != "--header"]
-        noise = {name for flag in ("json", "quiet", "verbose") for name in _FLAGS[flag][0]}
+        noise = {name for flag in ("json", "quiet", "verbose") for name in FLAGS[flag][0]}
         shown = [re.sub(r"(?<=://)[^/]*@|\?[^#]*|=.*", "", word) for word in words if word not in noise]
         return os.fsencode(" ".join(shown)).decode(errors="replace")
 
@@ -87,7 +87,7 @@ def common_options(*extra: str) -> list[click.Parameter]:
                 if flag in ("quiet", "verbose"):
                     setattr(context.obj.terminal, flag, True)
 
-        names, about = _FLAGS[flag]
+        names, about = FLAGS[flag]
         return click.Option([*names, flag], is_flag=True, expose_value=False, callback=record, help=about)
 
     return [option(flag) for flag in (*extra, "json", "offline", "quiet", "verbose")]

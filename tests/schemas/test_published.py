@@ -7,7 +7,7 @@ from support.world import skills
 
 def test_the_published_schemas_match_the_models():
     for path, text in published().items():
-        assert path.read_text() == text, "run `python -m capstore.schemas.generate`"
+        assert path.read_text() == text, "run `make generated`"
 
 
 def test_what_capstore_writes_passes_them(world):
