@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.lab import Lab, Row, wipe
 
-SUITES = ("core", "catalog", "servers", "cache")
+SUITES = ("core", "catalog", "servers", "cache", "contracts")
 
 
 def main() -> int:

@@ -39,6 +39,7 @@ AREAS = {
     },
     "Running": {"run": "running", "env": "running", "mcp-run": "running", "test": "trying"},
     "Cache": {"cache": "caches", "key": "keys"},
+    "Contracts": {"contract": "contracts", "policy": "contracts"},
     "Machine": {
         "discover": "machine",
         "hosts": "machine",

@@ -11,8 +11,8 @@ from capstore.schemas import errors
 
 _START = """# Commands
 
-Data goes to stdout; progress, warnings and hints go to stderr. Nothing prompts without a terminal. With `--json`, stdout
-is one document, and a failure is `{"error": {"code", "message", "details", "hint", "exit_code"}}`.
+Data goes to stdout; progress, warnings and hints go to stderr. Nothing prompts without a terminal. With `--json`,
+stdout is one document, and a failure is `{"error": {"code", "message", "details", "hint", "exit_code"}}`.
 
 For completion, put `eval "$(_CAPSTORE_COMPLETE=bash_source capstore)"` in your shell's start-up file; zsh takes
 `zsh_source`, and fish `_CAPSTORE_COMPLETE=fish_source capstore | source`. `NO_COLOR` turns colour off.

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from capstore.profiles import history, journal
 from capstore.profiles.advice import next_steps
@@ -12,6 +12,7 @@ from capstore.profiles.layout import Layout, lay_out
 from capstore.profiles.places import shipped_ways_out
 from capstore.profiles.plan import Plan
 from capstore.profiles.planner import Planner
+from capstore.profiles.policing import judge_of, objections, police
 from capstore.profiles.project import Options, Project, Texts
 from capstore.profiles.readiness import can_be_probed, check_machine, probe_record, shortcomings
 from capstore.resolver.trust import Trust
@@ -20,6 +21,9 @@ from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within
 from capstore.schemas.state import Change, Environment, Generation, Journal, Member, Operation, Receipts
 from capstore.store import disk
 from capstore.store.roots import Root
+
+if TYPE_CHECKING:
+    from capstore.resolver.policy import Judge
 
 
 class Outcome(NamedTuple):
@@ -53,6 +57,8 @@ class Turn:
         self.texts = project.texts()
         self.plan = Plan()
         self.origins: dict[str, dict[str, int]] = {}
+        self.is_removal = False
+        self.judge: Judge | None = None
         self._due: list[tuple[str, Member]] = []
         self._members: dict[str | None, list[Member]] = {}
 
@@ -122,6 +128,9 @@ class Turn:
         project, plan = self.project, self.plan
         farm = history.active_farm(target)
         members = self.members(farm)
+        # A rollback may bring an older manifest back, but not its laxer policy.
+        self.judge = judge_of(project, (self.texts if returning else texts).manifest)
+        police(self.judge, project.store, self.to_police(members))
         self._check(target, members, returning)
         moved = target["number"] != self.active["number"]
         if moved and not returning and self.options.health:
@@ -158,6 +167,13 @@ class Turn:
                 project.events.note(advice)
         return outcome
 
+    def to_police(self, members: list[Member]) -> list[Member]:
+        """Denied capabilities can be removed one at a time."""
+        if not self.is_removal:
+            return members
+        running = {member["key"] for member in self.members(history.active_farm(self.active))}
+        return [member for member in members if member["key"] not in running]
+
     def write_only(self, texts: Texts) -> Outcome:
         """Change the manifest or lock, and nothing that hosts see."""
         return self._apply(self.active, texts, Layout({}, {}, {}, {}), self.receipts)
@@ -180,7 +196,7 @@ class Turn:
             if self._due:
                 from capstore.profiles.health import check_health  # noqa: PLC0415 - most changes have nothing to probe
 
-                check_health(project, self._due, offline=self.options.offline)
+                check_health(project, self._due, self.judge, offline=self.options.offline)
             project.claim()
             journal.apply(
                 project,
@@ -224,7 +240,8 @@ class Turn:
             runnable = farm == active or not (
                 self.trust.missing(member.get("approvals", {})) or shortcomings(member)[0]
             )
-            if (key not in known or untried) and runnable:
+            denied = self.judge and objections(self.judge, self.project.store, [member])
+            if (key not in known or untried) and runnable and not denied:
                 self._due.append((farm, member))
                 self.plan.add("probe", "", f"check the health of {member['name']}", rollback_class="none")
 

@@ -12,6 +12,7 @@ from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import Workshop, workshop
 from capstore.resolver.building import script_approvals
 from capstore.resolver.locking import Update
+from capstore.resolver.policy import refuse
 from capstore.resolver.selection import Choice, name_clash, select
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.lock import Pin
@@ -59,6 +60,8 @@ def add_requests(
     existing = profiles[profile].capabilities if profile in profiles else {}
     for name, request in requests.items():
         _refuse_host_folder(shop, request)
+        if shop.judge:  # Before it is fetched. The rest is judged once it is known.
+            refuse(shop.judge.objections({"name": name, "source": request.origin, "label": ""}))
         old = as_request(existing[name]) if name in existing else None
         if old and (old.location.removesuffix(".git"), old.path) != (
             request.location.removesuffix(".git"),
@@ -84,6 +87,7 @@ def add_requests(
 
 def remove(project: Project, options: Options, names: Sequence[str], profile: str | None = None) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
+        turn.is_removal = True
         profiles = shop.manifest.all_profiles()
         lineage = shop.manifest.lineage(profile or shop.active_profile())
         inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in names if typed.startswith(CATALOG_PROFILE)]

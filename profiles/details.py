@@ -1,15 +1,13 @@
 """All that is known about one capability."""
 
-from contextlib import suppress
 from typing import Any
 
 from capstore.profiles import history, inventory
 from capstore.profiles.cataloging import layers_of
 from capstore.profiles.layout import lay_out
 from capstore.profiles.project import Options, Project
-from capstore.profiles.readiness import probe_record
+from capstore.profiles.readiness import probed_tools
 from capstore.schemas.errors import BadInput, Denied, FetchFailed
-from capstore.store import disk
 from capstore.store.notes import read_notes
 from capstore.store.verify import stored_listing
 
@@ -51,8 +49,7 @@ def _installed(project: Project, name: str, profile: str | None) -> dict[str, An
     pin = {"folder" if key == "path" else key: value for key, value in holders.get(found_in, {}).items()}
     facts = capability | {key: value for key, value in pin.items() if key not in capability}
     facts["packages"] = sum(len(facts.pop(key, ())) for key in ("npm-packages", "pypi-packages"))
-    with suppress(OSError, ValueError, KeyError):
-        facts["tools"] = disk.read_json(probe_record(project.store, member))["tools"]
+    facts["tools"] = probed_tools(project.store, member)
     facts["profiles"] = list(holders)
     if member["hash"]:
         listing = stored_listing(project.store, member["hash"]) or {}

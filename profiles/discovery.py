@@ -9,7 +9,7 @@ from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS, expand, is_on_machine
 from capstore.profiles.layout import Layout, scope_of, servers_file, skill_folders
 from capstore.profiles.project import Project, find_project
-from capstore.resolver.finding import describe
+from capstore.resolver.finding import Found, describe
 from capstore.schemas.errors import BadInput
 from capstore.schemas.settings import Limits
 from capstore.store import disk
@@ -96,10 +96,21 @@ def _skills_on_disk(project: Project) -> list[dict[str, Any]]:
     folders |= {expand(place): "user" for host in HOSTS.values() for place in host.user.skills}
     skills = {}
     for folder, scope in folders.items():
-        for name in sorted(disk.names_in(folder)):
-            real = os.path.realpath(f"{folder}/{name}")
-            with suppress(BadInput, OSError):
-                if found := describe(FolderTree(real, Limits(), is_object=True), "", name):
-                    facts = {"name": found.name, "kind": found.traits.kind, "version": found.traits.version}
-                    skills[real] = facts | {"managed": False, "scope": scope, "path": f"{folder}/{name}"}
+        for name, found in skills_in(folder).items():
+            facts = {"name": found.name, "kind": found.traits.kind, "version": found.traits.version}
+            skills[os.path.realpath(f"{folder}/{name}")] = facts | {
+                "managed": False,
+                "scope": scope,
+                "path": f"{folder}/{name}",
+            }
     return list(skills.values())
+
+
+def skills_in(folder: str) -> dict[str, Found]:
+    """What a host would find in one of its folders, by entry."""
+    skills = {}
+    for name in sorted(disk.names_in(folder)):
+        with suppress(BadInput, OSError):
+            if found := describe(FolderTree(os.path.realpath(f"{folder}/{name}"), Limits(), is_object=True), "", name):
+                skills[name] = found
+    return skills

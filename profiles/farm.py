@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any, cast
 
 from capstore.profiles.history import FARM_RECORD
 from capstore.profiles.hosts.table import HOSTS
@@ -11,7 +12,7 @@ from capstore.profiles.landing import Landing, Needs
 from capstore.profiles.launching import write_fields
 from capstore.profiles.programs import command_line
 from capstore.profiles.readiness import server_fields
-from capstore.profiles.servers import approvals_of, variable_names
+from capstore.profiles.servers import approvals_of, traits_of, variable_names
 from capstore.resolver.building import Builder, needs_build, recipe_of
 from capstore.resolver.pinning import Pinner
 from capstore.schemas.errors import Conflict
@@ -97,6 +98,7 @@ class Farmer:
             objects=list(dict.fromkeys([*sources, *filter(None, [pin.hash])])),
             links={},
         )
+        cast(dict[str, Any], member).update(traits_of(pin))
         if pin.platforms:
             member["platforms"] = list(pin.platforms)
         if pin.runtimes or pin.ecosystem == "npm":

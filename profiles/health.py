@@ -4,10 +4,12 @@ import os
 from contextlib import suppress
 
 from capstore.profiles import launching
+from capstore.profiles.contracts.bounds import Bounded
 from capstore.profiles.handshake import Unhealthy
 from capstore.profiles.probes import Probe
 from capstore.profiles.project import Project
 from capstore.profiles.readiness import missing_secrets, probe_record, server_fields
+from capstore.resolver.policy import Judge
 from capstore.schemas.errors import RolledBack
 from capstore.schemas.state import VERSION, Member
 from capstore.store import disk
@@ -16,12 +18,12 @@ from capstore.store.threads import each
 PATIENCE = 30
 
 
-def check_health(project: Project, due: list[tuple[str, Member]], *, offline: bool) -> None:
+def check_health(project: Project, due: list[tuple[str, Member]], judge: Judge | None, *, offline: bool) -> None:
     """Probe members, each in its farm."""
-    each(lambda pair: _check(project, *pair, offline), due, project.events, "Checking health", workers=4)
+    each(lambda pair: _check(project, *pair, judge, offline), due, project.events, "Checking health", workers=4)
 
 
-def _check(project: Project, farm: str, member: Member, offline: bool) -> None:
+def _check(project: Project, farm: str, member: Member, judge: Judge | None, offline: bool) -> None:
     if missing_secrets(member):  # It has been reported as degraded, and would only fail.
         return
     store, seconds = project.store, member.get("patience", PATIENCE)
@@ -33,7 +35,8 @@ def _check(project: Project, farm: str, member: Member, offline: bool) -> None:
         if words:
             command, variables = launching.prepare(server_fields(member) | {"word": words}, store.path(farm), workspace)
             folder = workspace if is_server or not member["path"] else store.path(member["path"])
-            with Probe(command, variables, folder, seconds) as probe:
+            bounded = Bounded(project, member, judge).starting(command, variables, workspace)
+            with bounded as started, Probe(*started, folder, seconds) as probe:
                 try:
                     if is_server:
                         tools = probe.tools()

@@ -107,7 +107,7 @@ def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
         labels = [member and member["label"] for member in (was, now)]
         if was and now and labels[0] == labels[1]:
             if was["hash"] == now["hash"] and was["path"] == now["path"]:
-                if any(was.get(key) != now.get(key) for key in ("launch", "remote", "variables")):
+                if any(was.get(key) != now.get(key) for key in ("launch", "remote", "variables", "confine")):
                     changes.append(
                         Change(
                             action="changed",

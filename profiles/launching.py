@@ -1,7 +1,7 @@
 """Starting a server from its farm. A host waits for this at every start, so it imports neither json nor typing.
 
 A farm's `mcp/NAME` holds NUL-separated `KEY=VALUE` fields: `word` (the command line), `set` (a fixed variable),
-`pass` and `need` (names of the user's variables, optional or not) and `approval`.
+`pass` and `need` (names of the user's variables, optional or not), `approval` and `confined`.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
@@ -9,17 +9,21 @@ import os
 import sys
 
 from capstore.profiles.locating import enclosing_project, global_root, linked_number, token_at
-from capstore.schemas.places import STATE_FOLDER, store_home
+from capstore.schemas.places import MANIFEST, STATE_FOLDER, may_exist, policy_files, store_home
 from capstore.store.leases import lease, roots_folder
 
 OBJECTS, WORKSPACE = "${CAPSTORE_OBJECTS}", "${workspaceFolder}"
+CONTRACT = "CAPSTORE_CONTRACT"
+"""Inside a task: the file that describes it."""
 Fields = dict[str, list[str]]
 
 
 def launch_at_once(arguments: list[str]) -> None:
-    """Become the server if all is in order. Otherwise return, and the full command says what is wrong."""
+    """Become the server if nothing restricts it. Otherwise return, and the full command confines it or says why not."""
     names = [word for word in arguments if word != "--global"]
     if len(names) != 1 or not names[0][:1].isalnum() or "/" in names[0]:
+        return
+    if os.environ.get(CONTRACT) or any(layer == "named" or may_exist(path) for layer, path in policy_files()):
         return
     try:
         home = os.path.realpath(store_home())
@@ -29,6 +33,9 @@ def launch_at_once(arguments: list[str]) -> None:
             return
         farm = os.path.realpath(f"{root}/{STATE_FOLDER}/generations/{number}")
         fields = read_fields(f"{farm}/mcp/{names[0]}")
+        with open(f"{root}/{MANIFEST}", "rb") as manifest:
+            if "confined" in fields or b"policy" in manifest.read():
+                return
         if os.path.dirname(farm) == f"{home}/objects" and all(
             os.path.exists(f"{home}/trust/{key}") for key in fields["approval"]
         ):

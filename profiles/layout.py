@@ -130,9 +130,11 @@ def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tupl
 
 
 def _servers(project: Project, host: Host, members: list[Member], layout: Layout) -> None:
-    servers = [_server(project, member) for member in members if "launch" in member or "remote" in member]
-    if not servers:
+    if not (members := [member for member in members if "launch" in member or "remote" in member]):
         return
+    # A project's entry is the same on every machine and in every generation, so it can be committed.
+    launcher = [*own_command(), "mcp-run", "--global"] if project.is_global else ["capstore", "mcp-run"]
+    servers = [server_of(member, launcher) for member in members]
     path = servers_file(project, host)
     place, form = resolve(project, path, layout), path.rpartition(".")[2].replace("jsonc", "json")
     for key, value in host.fillers:
@@ -144,15 +146,12 @@ def _servers(project: Project, host: Host, members: list[Member], layout: Layout
             project.events.warn(f"{host.name} does not get `{server.name}`: {error}")
 
 
-def _server(project: Project, member: Member) -> Server:
-    """A project's entry is the same on every machine and in every generation, so it can be committed."""
+def server_of(member: Member, launcher: list[str]) -> Server:
     name, variables = member["name"], sorted([*member["variables"]["need"], *member["variables"]["pass"]])
-    if "remote" in member:
-        return Server(name, [], variables, **member["remote"])
-    return Server(
-        name,
-        [*own_command(), "mcp-run", "--global", name] if project.is_global else ["capstore", "mcp-run", name],
-        variables,
+    return (
+        Server(name, [], variables, **member["remote"])
+        if "remote" in member
+        else Server(name, [*launcher, name], variables)
     )
 
 

@@ -4,6 +4,7 @@ from capstore.profiles.launching import Fields, unset
 from capstore.schemas.errors import Conflict
 from capstore.schemas.events import Events
 from capstore.schemas.state import Member
+from capstore.store import disk
 from capstore.store.facts import PYTHON, RUNTIMES, find_program, runs_on, runtime_version, this_platform
 from capstore.store.objects import Store
 
@@ -32,7 +33,7 @@ def missing_secrets(member: Member) -> list[str]:
 
 
 def server_fields(member: Member) -> Fields:
-    empty: Fields = {"need": [], "pass": [], "set": []}
+    empty: Fields = {"need": [], "pass": [], "set": [], "confined": ["yes"] * ("confine" in member)}
     return {
         "word": member.get("launch", []),
         **empty,
@@ -82,3 +83,10 @@ def _lacking(name: str, runtimes: dict[str, str]) -> list[str]:
             if not satisfies(version, wanted):
                 causes.append(f"`{name}` needs {need}, and this machine has {version}: put a fitting one first on PATH")
     return causes
+
+
+def probed_tools(store: Store, member: Member) -> list[str]:
+    try:
+        return list(disk.read_json(probe_record(store, member))["tools"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return []

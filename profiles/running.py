@@ -1,15 +1,33 @@
-"""Running programs and servers from the active generation."""
+"""Running programs and servers from the active generation or, inside a task, from that task's."""
 
 import os
-from collections.abc import Iterator, Sequence
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from capstore.profiles import history, launching
+from capstore.profiles.contracts.admitting import admit
+from capstore.profiles.contracts.bounds import Bounded, without_denied
+from capstore.profiles.contracts.gateway import relay
+from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Project
+from capstore.profiles.readiness import server_fields
 from capstore.resolver.trust import Trust
-from capstore.schemas.errors import BadInput
+from capstore.schemas.contract import Contract
+from capstore.schemas.errors import BadInput, Denied
 from capstore.schemas.names import suggest
+from capstore.schemas.records import from_data
+from capstore.schemas.state import Member
+from capstore.store import disk
 from capstore.store.leases import lease
+from capstore.store.objects import Store
+
+
+class Setting(NamedTuple):
+    project: Project
+    farm: str | None
+    contract: Contract | None = None
 
 
 def lease_current(project: Project) -> str | None:
@@ -20,39 +38,86 @@ def lease_current(project: Project) -> str | None:
     return None
 
 
+def setting_of(store: Store, find: Callable[[], Project]) -> Setting:
+    """A task holds its generation for all that it starts."""
+    if not (path := os.environ.get(launching.CONTRACT)):
+        project = find()
+        return Setting(project, lease_current(project))
+    try:
+        task = disk.read_json(path)
+        return Setting(Project(task["project"], store), task["farm"], from_data(Contract, task["contract"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        raise Denied(
+            f"{launching.CONTRACT} does not name a running task", hint="start it with `capstore run --contract`"
+        ) from None
+
+
 def shell_variables(project: Project) -> dict[str, str]:
     """These go through `current`, so a shell follows every switch and rollback."""
     if not history.current_number(project):  # Until then, `current` may be a link that came with the repository.
         raise BadInput(f"nothing is installed in {project.root}", hint="run `capstore sync`")
+    members = history.members_of(project.store, history.active_farm(history.current_generation(project)))
+    police(judge_of(project, project.texts().manifest), project.store, members)
     return launching.tool_variables(project.store.home, project.current)
 
 
-def run(project: Project, command: Sequence[str]) -> None:
-    farm = lease_current(project)
-    if not farm and project.texts().lock is not None:
+def run(setting: Setting, command: Sequence[str]) -> int:
+    """A tool of the farm is confined if a task or a network rule says so. Any other command is the user's own."""
+    project, farm, contract = setting
+    texts, members = project.texts(), history.members_of(project.store, farm)
+    if not farm and texts.lock is not None:
         project.events.warn("nothing is installed here yet; `capstore sync` installs the lock")
-    with _starting(command[0]):
-        launching.become(
-            list(command), os.environ | launching.tool_variables(project.store.home, farm and project.store.path(farm))
-        )
+    judge, top = judge_of(project, texts.manifest), farm and project.store.path(farm)
+    variables = without_denied(judge) | launching.tool_variables(project.store.home, top)
+    if contract is None:
+        police(judge, project.store, members)
+    if member := next((member for member in members if f"bin/{command[0]}" in member["links"]), None):
+        return _start(setting, member, [f"{top}/bin/{command[0]}", *command[1:]], variables)
+    with starting(command[0]):
+        launching.become(list(command), without_denied(judge) if contract else variables)
+    return 0
 
 
-def run_server(project: Project, name: str) -> None:
-    farm = lease_current(project)
+def run_server(setting: Setting, name: str) -> int:
+    project, farm, _ = setting
     members = {member["name"]: member for member in history.members_of(project.store, farm) if "launch" in member}
     if farm is None or name not in members:
         hint = suggest(name, members, or_any=False) or "run `capstore sync` there, which also asks for your approval"
         raise BadInput(f"no server `{name}` is active in {project.root}", hint=hint, code="unknown-capability")
     Trust(project.store, ask=False).require(members[name].get("approvals", {}))
-    fields = launching.read_fields(project.store.path(f"{farm}/mcp/{name}"))
-    with _starting(fields["word"][0]):
-        launching.start(fields, project.store.path(farm), os.getcwd() if project.is_global else project.root)
+    os.chdir(_workspace(project))
+    return _start(
+        setting, members[name], *launching.prepare(server_fields(members[name]), project.store.path(farm), os.getcwd())
+    )
+
+
+def _start(setting: Setting, member: Member, command: list[str], variables: dict[str, str]) -> int:
+    project, farm, contract = setting
+    judge = judge_of(project, project.texts().manifest)
+    police(judge, project.store, [member])
+    if contract and member not in admit(project, contract, history.members_of(project.store, farm), judge):
+        raise Denied(
+            f"`{member['name']}` is not in this task's contract",
+            hint="`capstore contract explain` says why",
+            code="contract",
+        )
+    bounded = Bounded(project, member, judge, contract)
+    with bounded.starting(command, variables, _workspace(project)) as (words, kept), starting(command[0]):
+        if "launch" in member and bounded.filters_tools:
+            return relay(words, kept, bounded.may_call)
+        if words == command:
+            launching.become(words, kept)
+        return subprocess.run(words, env=kept).returncode  # The proxy lives in this process.
+
+
+def _workspace(project: Project) -> str:
+    return os.getcwd() if project.is_global else project.root
 
 
 @contextmanager
-def _starting(program: str) -> Iterator[None]:
+def starting(program: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) and error.errno != 2 else "there is no such program"
+    except (FileNotFoundError, PermissionError, NotADirectoryError, ValueError) as error:
+        cause = error.strerror if isinstance(error, PermissionError) else "there is no such program"
         raise BadInput(f"cannot run `{program}`: {cause}", hint="`capstore doctor` checks what is installed") from None

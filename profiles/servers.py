@@ -3,6 +3,7 @@
 import os
 import shlex
 from dataclasses import replace
+from typing import Any
 
 from capstore.resolver.building import script_approvals
 from capstore.resolver.pinning import Pinner
@@ -10,7 +11,7 @@ from capstore.resolver.trust import Approvals, approval
 from capstore.schemas.launch import Launch, check_launch, referenced
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
-from capstore.schemas.records import part
+from capstore.schemas.records import part, to_data
 
 _PLAIN = part(Launch, Launch())
 
@@ -18,12 +19,13 @@ _PLAIN = part(Launch, Launch())
 def as_requested(pin: Pin, request: Request | None) -> Pin:
     """The lock holds what a capability declares. The manifest's settings lie over that, and change no lock."""
     stated = {key: value for key, value in part(Launch, request).items() if value != _PLAIN[key]} if request else {}
-    if not stated and not pin.allow_scripts:
+    if not stated and not pin.allow_scripts and not pin.confine:
         return pin
     for key in ("variables", "headers"):
         stated[key] = getattr(pin, key) | stated.get(key, {})
     stated["env"] = tuple(sorted({*pin.env, *stated.get("env", ())}))
     stated.setdefault("allow_scripts", ())
+    stated.setdefault("confine", None)
     return replace(pin, **stated)
 
 
@@ -32,6 +34,23 @@ def variable_names(pin: Pin) -> tuple[list[str], list[str]]:
     mentioned = referenced(" ".join([pin.url or "", *pin.headers.values(), *pin.variables.values()]))
     needed = {*pin.env, *(name for name, has_default in mentioned.items() if not has_default)} - set(pin.optional_env)
     return sorted(needed), sorted({*pin.optional_env, *mentioned} - needed)
+
+
+def traits_of(pin: Pin) -> dict[str, Any]:
+    """The keys of a member that policy and contracts go by."""
+    lists = {
+        key: getattr(pin, key) for key in ("provides", "requires", "permissions", "phases", "task_shapes", "intents")
+    }
+    traits = {key: list(value) for key, value in (lists | {"depends": pin.dependencies}).items() if value}
+    others = {"catalog": pin.catalog, "editable": pin.editable, "channel": pin.channel != "stable" and pin.channel}
+    confine = {"confine": to_data(pin.confine)} if pin.confine else {}
+    return traits | {key: value for key, value in others.items() if value} | confine
+
+
+def subject_of(pin: Pin) -> dict[str, Any]:
+    """What policy can judge before anything is fetched or built."""
+    known = {"name": pin.name, "source": pin.origin, "label": pin.label, "objects": [pin.hash] if pin.hash else []}
+    return known | traits_of(pin) | {"variables": {"need": [*pin.env, *pin.optional_env]}}
 
 
 def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
@@ -55,5 +74,8 @@ def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
             f" in {pinner.fetcher.base}" if pin.command and not pinner.fetcher.base.endswith(os.sep + "global") else ""
         )
         what = f"the server {source}" + (f" as `{line}`" if pin.command else f" with `{line}`" if line else "")
-        approvals |= approval(f"run {what if pin.location else f'the unpinned command `{line}`'}{place}{given}")
+        approvals |= approval(
+            f"run {what if pin.location else f'the unpinned command `{line}`'}{place}{given}"
+            + ", confined" * bool(pin.confine)
+        )
     return approvals

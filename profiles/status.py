@@ -7,6 +7,7 @@ from capstore.profiles.activation import Turn
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.layout import lay_out
 from capstore.profiles.planner import Planner
+from capstore.profiles.policing import judge_of, objections
 from capstore.profiles.project import Options, Project
 from capstore.profiles.readiness import shortcomings
 from capstore.profiles.workshop import Workshop, workshop
@@ -60,6 +61,10 @@ def status(project: Project) -> Status:
             ]
             for sentence in turn.trust.missing(member.get("approvals", {})).values():
                 findings.append(Finding("not-trusted", f"not approved: {sentence}", "capstore trust grant"))
+        if judge := judge_of(project, turn.texts.manifest):
+            findings += [
+                Finding("policy", one, "capstore remove NAME") for one in objections(judge, project.store, members)
+            ]
         if state == "Clean":
             findings += _placements(turn)
         held = any(finding.code == "held" for finding in findings)

@@ -2,6 +2,7 @@
 
 from capstore.profiles import history
 from capstore.profiles.activation import Outcome, Turn, changing
+from capstore.profiles.policing import judge_of
 from capstore.profiles.project import Options, Project, Texts
 from capstore.schemas.errors import BadInput
 from capstore.schemas.state import Environment, Generation
@@ -41,6 +42,12 @@ def sync(project: Project, options: Options, profile: str | None = None, *, froz
 
 
 def _is_ready(turn: Turn, profile: str) -> bool:
+    if (
+        (judge := judge_of(turn.project, turn.texts.manifest))
+        and judge.having("require.signed-by")
+        and not turn.receipts["held"]
+    ):
+        return False  # Only the workshop can check signatures.
     farm, has = turn.active["farms"].get(profile), turn.project.store.has
     return (
         farm is not None

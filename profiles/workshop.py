@@ -13,12 +13,14 @@ from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.farm import Farmer, needs_of
 from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
+from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Options, Project, Texts, no_project
-from capstore.profiles.servers import approvals_of, as_requested
+from capstore.profiles.servers import approvals_of, as_requested, subject_of
 from capstore.resolver.building import Builder
 from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal, stale
 from capstore.resolver.locking import Locker, Update, lock_differences
 from capstore.resolver.pinning import Pinner
+from capstore.resolver.policy import Judge, refuse
 from capstore.resolver.trust import Approvals, approval
 from capstore.schemas.caches import Cache
 from capstore.schemas.errors import Conflict, Denied, FetchFailed, Mismatch
@@ -37,7 +39,7 @@ from capstore.store.listing import differences
 from capstore.store.roots import Root
 from capstore.store.sources.fetcher import Fetcher
 from capstore.store.sources.git import mirror_name
-from capstore.store.tree import literal, walk
+from capstore.store.tree import literal
 from capstore.store.verify import stored_listing
 
 
@@ -52,6 +54,7 @@ class Workshop:
         self.typed: Collection[str] = ()
         """The capabilities that the user has just asked for, and thereby approved."""
         self.cache_faults: dict[str, str] = {}
+        self._relocked: set[str] = set()
         self._stored = self.project.stored_texts(turn.active["files"])
 
     @cached_property
@@ -101,6 +104,7 @@ class Workshop:
             if causes := lock_differences(old, new):
                 raise stale(causes)
         elif new != old or self.texts.lock is None:
+            self._relocked = {pin.name for key, pin in new.capabilities.items() if old.capabilities.get(key) != pin}
             self.lock = new
             self.texts = self.texts._replace(lock=render_lock(self._portable(new)))
 
@@ -182,6 +186,7 @@ class Workshop:
             self.pinner, Builder(self.pinner, turn.trust.require), needs_of(wiring["hosts"]), self._known_members()
         )
         profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
+        self._police(profile, profiles)
         turn.trust.require(self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values()))
         needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
         self.substitute(needed)
@@ -198,7 +203,7 @@ class Workshop:
                 continue
             try:
                 farms[name], members = farmer.farm(profiles[name])
-                self._check_signatures(name, profiles[name], members)
+                self._check_signatures(name, members)
             except (FetchFailed, Denied, Conflict) as error:
                 if isinstance(error, FetchFailed) and name == profile and self.cache_faults:
                     details = [*self.cache_faults.values(), error.message]
@@ -229,24 +234,27 @@ class Workshop:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
         return environment, Root(objects=sorted(objects), mirrors=sorted(mirrors))
 
-    def _check_signatures(self, profile: str, pins: dict[str, Pin], members: list[Member]) -> None:
-        """On the stored bytes, so that it also holds for what a lock or a cache supplied."""
-        requests = self.manifest.requests(profile)
-        for member in members:
-            pin = pins[member["name"]]
-            is_vouched = pin.catalog or (pin.is_folder and self.pinner.fetcher.is_inside(pin.location))
-            if keys := (requests[pin.name].keys if pin.name in requests else ()) or (
-                () if is_vouched else self.manifest.signed_by
-            ):
-                from capstore.resolver.signatures import check_signed  # noqa: PLC0415 - few projects ask for it
+    @property
+    def judge(self) -> Judge | None:
+        return judge_of(self.project, self.texts.manifest)
 
-                # A signature does not cover what the folder refers to outside itself, so such an object cannot match.
-                files = dict(walk(self.batch.path(member["objects"][0]))) if pin.has_tree and member["objects"] else {}
-                check_signed(
-                    files,
-                    keys,
-                    f"`{pin.name}`" + ", with the files outside its folder that it refers to," * bool(pin.includes),
-                )
+    def _police(self, profile: str, profiles: dict[str, dict[str, Pin]]) -> None:
+        """Before anything is built: all of the profile that is to be active, and what is new in the others."""
+        if (judge := self.judge) and not self.turn.is_removal:
+            fresh = [pin for pins in profiles.values() for name, pin in pins.items() if name in self._relocked]
+            refuse(one for pin in (*profiles[profile].values(), *fresh) for one in judge.objections(subject_of(pin)))
+
+    def _check_signatures(self, profile: str, members: list[Member]) -> None:
+        judge, manifest = self.judge, self.manifest
+        if (
+            manifest.signed_by
+            or (judge and judge.having("require.signed-by"))
+            or any(one.keys for one in manifest.requests(profile).values())
+        ):
+            from capstore.profiles.vouching import check_signatures  # noqa: PLC0415 - few projects ask for it
+
+            check_signatures(self, profile, members)
+        police(judge, self.project.store, [member for member in members if member["name"] in self.typed])
 
     def keep(self, texts: Texts, parsed: dict[str, Any] | None = None) -> str | None:
         """Stage the two files as one object."""

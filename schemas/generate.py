@@ -4,12 +4,21 @@ import json
 from pathlib import Path
 
 from capstore.schemas.capability import Capability
+from capstore.schemas.contract import Contract
 from capstore.schemas.lock import Lock
 from capstore.schemas.manifest import Manifest
+from capstore.schemas.policy import Policy
 from capstore.schemas.settings import Settings
 from capstore.schemas.validation import json_schema
 
-FORMATS: dict[str, type] = {"manifest": Manifest, "lock": Lock, "config": Settings, "capability": Capability}
+FORMATS: dict[str, type] = {
+    "manifest": Manifest,
+    "lock": Lock,
+    "config": Settings,
+    "capability": Capability,
+    "policy": Policy,
+    "contract": Contract,
+}
 
 
 def published() -> dict[Path, str]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from capstore.schemas.contract import Confinement
 from capstore.schemas.errors import BadInput
 from capstore.schemas.records import Record
 from capstore.schemas.source import without_credentials
@@ -32,6 +33,8 @@ class Launch(Record):
     """Seconds that the command, or a server's handshake, may take."""
     allow_scripts: tuple[str, ...] = ()
     """Packages whose install scripts or source builds may run. Only a project's manifest can say so."""
+    confine: Confinement | None = None
+    """Run the server in a sandbox, always. Only a project's manifest can say so."""
 
 
 def referenced(text: str) -> dict[str, bool]:

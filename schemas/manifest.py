@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from capstore.schemas.caches import Cache, check_keys
+from capstore.schemas.contract import Applies, Routing
 from capstore.schemas.errors import BadInput
 from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.names import check_name, suggest
 from capstore.schemas.places import MANIFEST
+from capstore.schemas.policy import Policy
 from capstore.schemas.records import Record
 from capstore.schemas.source import Source, check_source, without_credentials
 from capstore.schemas.state import DEFAULT_PROFILE
@@ -65,6 +67,9 @@ class Manifest(Record):
     """One of these public keys must have signed each catalog, and each capability that comes from none."""
     caches: tuple[Cache, ...] = ()
     """Tried in order before any source."""
+    policy: Policy = field(default_factory=Policy)
+    routing: Routing = field(default_factory=Routing)
+    activation: dict[str, Applies] = field(default_factory=dict)
     platforms: tuple[str, ...] = ()
     """Those that the lock must serve, such as `linux` or `macos/arm64`."""
     extends: tuple[str, ...] = ()

@@ -21,6 +21,21 @@ def config_home() -> str:
     return os.path.join(from_environment("XDG_CONFIG_HOME", "~/.config"), "capstore")
 
 
+def policy_files() -> list[tuple[str, str]]:
+    """Each with its layer. The variable adds a file to the machine's, and can take none away."""
+    named = [("named", path) for path in [os.environ.get("CAPSTORE_MACHINE_POLICY")] if path]
+    return [("machine", "/etc/capstore/policy.toml"), *named, ("user", f"{config_home()}/policy.toml")]
+
+
+def may_exist(path: str) -> bool:
+    """A policy in a folder that we may not enter is not known to be absent."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
 def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it, judging by the text alone."""
     return path == folder or not folder or path.startswith(folder.rstrip("/") + "/")

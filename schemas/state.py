@@ -29,6 +29,18 @@ class Member(TypedDict):
     health: NotRequired[list[str]]
     patience: NotRequired[int]
     python: NotRequired[str]  # The version that it was built for.
+    confine: NotRequired[dict[str, Any]]
+    # What policy and contracts go by.
+    provides: NotRequired[list[str]]
+    requires: NotRequired[list[str]]
+    depends: NotRequired[list[str]]
+    permissions: NotRequired[list[str]]
+    phases: NotRequired[list[str]]
+    task_shapes: NotRequired[list[str]]
+    intents: NotRequired[list[str]]
+    channel: NotRequired[str]
+    catalog: NotRequired[str]
+    editable: NotRequired[bool]
     needs: NotRequired[list[str]]
     approvals: NotRequired[dict[str, str]]
     platforms: NotRequired[list[str]]

@@ -41,7 +41,7 @@ def flush_file_system(path: str) -> None:
     if sys.platform == "linux":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            _libc("syncfs", descriptor)
+            libc("syncfs", descriptor)
         finally:
             os.close(descriptor)
     else:
@@ -63,9 +63,9 @@ def exchange(first: str, second: str) -> None:
     names = os.fsencode(first), os.fsencode(second)
     try:
         if sys.platform == "linux":
-            _libc("renameat2", _AT_FDCWD, names[0], _AT_FDCWD, names[1], _RENAME_EXCHANGE)
+            libc("renameat2", _AT_FDCWD, names[0], _AT_FDCWD, names[1], _RENAME_EXCHANGE)
         else:
-            _libc("renamex_np", *names, _RENAME_EXCHANGE)
+            libc("renamex_np", *names, _RENAME_EXCHANGE)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
             raise
@@ -182,7 +182,7 @@ def locked(path: str, *, shared: bool = False, on_wait: Callable[[], None] = lam
         os.close(descriptor)
 
 
-def _libc(name: str, *arguments: int | bytes) -> None:
+def libc(name: str, *arguments: int | bytes) -> None:
     import ctypes  # noqa: PLC0415 - the quick commands never get here
 
     function = getattr(ctypes.CDLL(None, use_errno=True), name, None)

@@ -10,9 +10,17 @@ from capstore.profiles import running
 
 @command("run", *READS, example="capstore run -- ruff check", context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND [ARG...]", nargs=-1, required=True)
-def run_command(call: Invocation, words: tuple[str, ...]) -> None:
-    """Run a command with the active profile's tools first on PATH."""
-    running.run(call.project(), words)
+@click.option("--contract", metavar="FILE", help="Give it only this contract's capabilities, confined.")
+def run_command(call: Invocation, words: tuple[str, ...], contract: str | None) -> int:
+    """Run a command with the active profile's tools first on PATH.
+
+    It exits as the command does, or with 124 at a contract's time limit.
+    """
+    if contract is None:
+        return running.run(running.setting_of(call.store, call.project), words)
+    from capstore.profiles.contracts.tasks import run_task  # noqa: PLC0415 - a task's servers start through this module
+
+    return run_task(call.project(), contract, words)
 
 
 @command("env", *READS, example='eval "$(capstore env)"\ncapstore env --shell fish | source')
@@ -29,6 +37,6 @@ def env_command(call: Invocation, shell: str) -> None:
 
 @command("mcp-run", *READS, example="capstore mcp-run files")
 @click.argument("name")
-def mcp_run_command(call: Invocation, name: str) -> None:
+def mcp_run_command(call: Invocation, name: str) -> int:
     """Become an MCP server of the active generation. Hosts run this."""
-    running.run_server(call.project(), name)
+    return running.run_server(running.setting_of(call.store, call.project), name)

@@ -1,0 +1,90 @@
+"""Reading a contract, which anyone may have edited, and holding it to the generation, to policy and to its minimum."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from capstore.profiles.contracts.grades import CONFINING, grades_here
+from capstore.profiles.policing import objections
+from capstore.profiles.project import Project
+from capstore.resolver.policy import Judge, cite, refuse
+from capstore.resolver.trust import Trust
+from capstore.schemas.contract import VERSION, Aspect, Contract
+from capstore.schemas.errors import Conflict, Denied, check_version
+from capstore.schemas.policy import Grade
+from capstore.schemas.state import Member
+
+
+def parse_contract(data: Any, where: str) -> Contract:
+    from capstore.schemas.validation import validate  # noqa: PLC0415 - a task's servers get it already checked
+
+    check_version(data.get("version") if isinstance(data, dict) else None, VERSION, where)
+    return validate(Contract, data, where, "correct it, or compile it again")
+
+
+def admit(project: Project, contract: Contract, active: list[Member], judge: Judge | None) -> list[Member]:
+    by_name = {member["name"]: member for member in active}
+    if gone := [
+        one.id for one in contract.capabilities if one.id not in by_name or by_name[one.id]["hash"] != one.address
+    ]:
+        details = [f"`{name}` " + ("has another address now" if name in by_name else "is not active") for name in gone]
+        raise Conflict(
+            "the contract is for another generation", details=details, hint="compile it again", code="stale-contract"
+        )
+    members = [by_name[one.id] for one in contract.capabilities]
+    if judge:
+        refuse([*objections(judge, project.store, members), *_overreach(contract, judge)])
+    Trust(project.store, ask=False).require(
+        {key: text for member in members for key, text in member.get("approvals", {}).items()}
+    )
+    return members
+
+
+def check_grades(
+    project: Project, contract: Contract, members: list[Member], judge: Judge | None, host: str | None
+) -> dict[Aspect, Grade]:
+    grades = grades_here(members, host)
+    demands = [(aspect, grade, "the contract") for aspect, grade in contract.minimum.items()]
+    demands += [
+        (aspect, rule.value, cite(rule))
+        for rule in (judge.having("require.grade") if judge else ())
+        for aspect in CONFINING
+    ]
+    short = [
+        f"{aspect} has grade {grades[aspect]} here, and {who} demands {least}"
+        for aspect, least, who in demands
+        if grades[aspect] > least
+    ]
+    if short:
+        hint = "install bubblewrap, leave out remote servers, or use a host that can be told what to load"
+        raise Denied("this machine cannot enforce the contract well enough", details=short, hint=hint, code="grade")
+    if grades["filesystem"] == "N":
+        project.events.warn(
+            "bubblewrap is missing or does not work here, so servers and tools run unconfined (grade N)"
+        )
+    if lower := [
+        f"{aspect} {was} -> {grades[aspect]}" for aspect, was in contract.enforcement.items() if grades[aspect] > was
+    ]:
+        project.events.warn(f"grades are lower here than the contract says: {', '.join(lower)}")
+    return grades
+
+
+def _overreach(contract: Contract, judge: Judge) -> Iterator[str]:
+    filesystem, network = contract.filesystem, contract.network
+    permissions = [
+        f"filesystem.{filesystem.workspace}:workspace",
+        *["filesystem.read:user-config"] * bool(filesystem.read),
+    ]
+    permissions += ["filesystem.read:workspace"] * (filesystem.workspace == "write")
+    permissions += {"none": [], "allowlist": ["network:scoped-target"]}.get(network.mode, ["network:public-internet"])
+    closed = [
+        *judge.having("deny.network"),
+        *(judge.having("allow.domains") if network.mode == "public-internet" else ()),
+    ]
+    verdicts = {
+        **{f"tool {tool}": judge.against_tool(*tool.partition("/")[::2]) for tool in contract.tools},
+        **{f"variable {name}": judge.against("deny.variables", name) for name in contract.environment},
+        **{f"permission {one}": judge.against("deny.permissions", one) for one in permissions},
+        **{f"domain {one}": judge.against_domain(one) for one in network.domains if ":" not in one},
+        "network": cite(closed[0]) if closed and network.mode != "none" else None,
+    }
+    yield from (f"the contract's {what} is denied by {rule}" for what, rule in verdicts.items() if rule)

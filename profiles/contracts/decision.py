@@ -1,0 +1,88 @@
+"""A get-fable routing decision, or a few flags, as a task."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from capstore.schemas.contract import Task
+from capstore.schemas.errors import BadInput
+from capstore.schemas.names import suggest
+from capstore.schemas.text import MANIFEST_LIMIT, read_text, split_bom
+
+SHAPES = (
+    "research",
+    "architecture",
+    "bug-fix",
+    "feature",
+    "delegation",
+    "review",
+    "security",
+    "release",
+    "handoff",
+    "eval",
+    "bounded-change",
+    "unknown",
+)
+_SKILLS = {
+    "discovering": ("discover", "research"),
+    "planned": ("plan", "architecture"),
+    "executing": ("tdd", "execute", "delegate"),
+    "verifying": ("verify", "review", "security", "release"),
+    "recovering": ("recover",),
+    "idle": (),
+    "complete": (),
+    "blocked": (),
+}
+
+
+def folded(word: str) -> str:
+    """`bug-fix`, `BugFix` and `bug_fix` are one word."""
+    return re.sub(r"[\W_]", "", word).casefold()
+
+
+def read_json(path: str) -> Any:
+    text = sys.stdin.read(MANIFEST_LIMIT) if path == "-" else read_text(path, MANIFEST_LIMIT)
+    if text is None:
+        raise BadInput(f"there is no file {path}", hint="check the path")
+    try:
+        return json.loads(split_bom(text)[1])
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {error}", hint="correct that line") from None
+
+
+def task_of(path: str | None, phase: str | None, shape: str | None, intent: str | None, needs: Sequence[str]) -> Task:
+    """Flags win over the file."""
+    stated: dict[str, Any] = {}
+    if path:
+        outer = _keys(read_json(path))
+        stated = {"phase": outer.get("phase")} | (_keys(outer["lastdecision"]) if "lastdecision" in outer else outer)
+        values = [stated.get(key) for key in ("taskshape", "selectedskill", "phase", "intent")]
+        if not any(values) or not all(isinstance(value, str | None) for value in values):
+            raise BadInput(
+                f"{path} is not a routing decision", hint="it needs `taskShape`, `selectedSkill` or `phase`, as text"
+            )
+    elif not (phase or shape or intent or needs):
+        raise BadInput("there is nothing to compile", hint="give a decision file, or --phase, --shape or --need")
+    skill = stated.get("selectedskill")
+    usual = next(
+        (name for name, skills in _SKILLS.items() if (skill or "").lower().removeprefix("fable-") in skills), None
+    )
+    return Task(
+        phase=_known(phase or stated.get("phase") or usual, list(_SKILLS), "phase"),
+        shape=_known(shape or stated.get("taskshape"), SHAPES, "task shape"),
+        intent=intent or stated.get("intent"),
+        skill=skill,
+        needs=tuple(sorted(set(needs))),
+    )
+
+
+def _keys(data: Any) -> dict[str, Any]:
+    return {folded(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+
+
+def _known(word: str | None, choices: Sequence[str], what: str) -> str | None:
+    if word and (word := next((one for one in choices if folded(one) == folded(word)), word)) not in choices:
+        raise BadInput(f"there is no {what} `{word}`", hint=suggest(word, choices))
+    return word or None

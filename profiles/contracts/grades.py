@@ -1,0 +1,29 @@
+"""How well each part of a contract can be enforced here.
+
+A: blocked before the action. B: only what is approved is offered, but other routes remain. C: advice. N: unavailable.
+"""
+
+import sys
+from collections.abc import Sequence
+
+from capstore.profiles.contracts.sandbox import can_confine
+from capstore.schemas.contract import Aspect
+from capstore.schemas.policy import Grade
+from capstore.schemas.state import Member
+
+CONFINING: tuple[Aspect, ...] = ("tools", "environment", "filesystem", "network")
+_KEEPS_OTHER_SKILLS = ("continue", "cursor")
+
+
+def grades_here(members: Sequence[Member], host: str | None) -> dict[Aspect, Grade]:
+    """The agent itself is never confined, so it could always open a skill's file or start a server by hand."""
+    is_remote, boxed = any("remote" in member for member in members), can_confine()
+    return {
+        "capabilities": "C" if host in _KEEPS_OTHER_SKILLS else "B",
+        "tools": "C" if is_remote else "A",
+        "environment": "A" if boxed else "B",
+        "filesystem": "A" if boxed else "N",
+        "network": "N" if not boxed else "B" if is_remote else "A",
+        "time": "A" if sys.platform == "linux" else "B",
+        "memory": "B" if sys.platform == "linux" else "N",
+    }

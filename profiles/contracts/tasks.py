@@ -1,0 +1,82 @@
+"""`run --contract`. A task has a farm of its own in a temporary folder, so the active generation is left alone."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Sequence
+
+from capstore.profiles import history, launching
+from capstore.profiles.contracts.admitting import admit, check_grades, parse_contract
+from capstore.profiles.contracts.bounds import without_denied
+from capstore.profiles.contracts.decision import read_json
+from capstore.profiles.contracts.hosting import STARTS, Stage
+from capstore.profiles.contracts.supervising import supervise
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.layout import server_of
+from capstore.profiles.policing import judge_of
+from capstore.profiles.project import Project
+from capstore.profiles.running import lease_current, starting
+from capstore.schemas.records import to_data
+from capstore.schemas.state import VERSION, Member
+from capstore.store import disk
+from capstore.store.facts import own_command
+
+TIMED_OUT = 124
+
+
+def run_task(project: Project, path: str, command: Sequence[str]) -> int:
+    contract, farm = parse_contract(read_json(path), path), lease_current(project)
+    judge = judge_of(project, project.texts().manifest)
+    members = admit(project, contract, history.members_of(project.store, farm), judge)
+    host = next((host.name for host in HOSTS.values() if host.program == os.path.basename(command[0])), None)
+    check_grades(project, contract, members, judge, host)
+    folder = os.path.realpath(tempfile.mkdtemp(prefix="capstore-task-"))
+    try:
+        servers = [
+            server_of(member, [*own_command(), "mcp-run"])
+            for member in members
+            if "launch" in member or "remote" in member
+        ]
+        stage = Stage(project, folder, servers)
+        task = stage.put(
+            "task.json", {"version": VERSION, "project": project.root, "farm": farm, "contract": to_data(contract)}
+        )
+        _fill(stage, members, HOSTS[host].command_dialect if host else "markdown")
+        arguments, for_host = STARTS[host](stage) if host in STARTS else ([], {})
+        others = [one for one in os.get_exec_path() if not os.path.realpath(one).startswith(project.store.objects)]
+        variables = (
+            without_denied(judge)
+            | for_host
+            | {
+                "PATH": os.pathsep.join([f"{folder}/bin", *others]),
+                "CAPSTORE_FARM": folder,
+                "CAPSTORE_HOME": project.store.home,
+                launching.CONTRACT: task,
+            }
+        )
+        with starting(command[0]):
+            status = supervise([command[0], *arguments, *command[1:]], variables, contract.limits.seconds)
+    finally:
+        disk.remove(folder)
+    if status is None:
+        project.events.warn(f"the contract's time limit of {contract.limits.seconds} s ended the command")
+    return TIMED_OUT if status is None else status
+
+
+def _fill(stage: Stage, members: list[Member], dialect: str) -> None:
+    """Links to the members' files. A program is reached through capstore, which confines it."""
+    for section in ("bin", "skills"):
+        os.mkdir(f"{stage.folder}/{section}")
+    for member in members:
+        for inner, source in member["links"].items():
+            inner = inner.replace("commands/skill/", "skills/", dialect == "skill").replace(
+                f"commands/{dialect}/", "commands/"
+            )
+            path = f"{stage.folder}/{inner.replace('agents/markdown/', 'agents/')}"
+            if inner.startswith("bin/"):
+                words = [*own_command(), "run", "--", inner[4:]]
+                task = f"{launching.CONTRACT}={shlex.quote(stage.folder)}/task.json"
+                disk.write(path, f'#!/bin/sh\n{task} exec {shlex.join(words)} "$@"\n'.encode(), mode=0o755)
+            elif path.count("/") == stage.folder.count("/") + 2:
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                os.symlink(stage.project.store.path(source), path)
