@@ -17,8 +17,9 @@ test: lint
 
 # Installs the real host programs, and asks each what it sees. HOSTS="claude codex" chooses some.
 test-hosts: $(VENV)/.ready
-	npm install --silent --no-save --prefix .tools/hosts node@22 $(foreach host,$(HOSTS),$(PACKAGE_$(host)))
-	CAPSTORE_HOSTS="$(HOSTS)" CAPSTORE_HOST_PROGRAMS="$(CURDIR)/.tools/hosts/node_modules/.bin" \
+	npm install --silent --no-save --prefix .tools/hosts node@22 skills@1.7.4 $(foreach host,$(HOSTS),$(PACKAGE_$(host)))
+	$(BIN)/uv pip install -q --python $(BIN)/python --target .tools/apm-cli apm-cli==0.35.0
+	CAPSTORE_APM="$(CURDIR)/.tools/apm-cli" CAPSTORE_HOSTS="$(HOSTS)" CAPSTORE_HOST_PROGRAMS="$(CURDIR)/.tools/hosts/node_modules/.bin" \
 		$(BIN)/pytest -q -s tests/profiles/test_real_hosts.py
 
 lint: $(VENV)/.ready

@@ -26,8 +26,10 @@ AREAS = {
         "info": "checking",
         "status": "checking",
         "trust": "trusting",
+        "import": "moving_in",
     },
     "Profiles": {"switch": "switching", "rollback": "switching", "profiles": "viewing", "generations": "viewing"},
+    "Review": {"outdated": "reviewing", "diff": "reviewing", "hold": "editing"},
     "Store": {"verify": "storing", "repair": "storing", "gc": "storing", "store": "storing"},
     "Catalogs": {
         "catalog": "catalogs",

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from capstore.cli.completion import profile_names
 from capstore.cli.terminal import Terminal
 from capstore.profiles.project import Options, Project, find_project
 from capstore.schemas.errors import BadInput
@@ -110,4 +111,4 @@ def command(
 
 
 def profile_option(about: str) -> Callable[[Callable[..., int | None]], Callable[..., int | None]]:
-    return click.option("-p", "--profile", metavar="PROFILE", help=about)
+    return click.option("-p", "--profile", metavar="PROFILE", help=about, shell_complete=profile_names)

@@ -25,9 +25,9 @@ def changes_in_brief(changes: list[Change]) -> str:
     return " ".join(words[:6]) + (f" and {len(words) - 6} more" if len(words) > 6 else "")
 
 
-def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, changed: str = "") -> None:
+def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, changed: str = "", **more: object) -> None:
     terminal = call.terminal
-    if terminal.document(outcome.as_json() | {"dry_run": call.dry_run}) or (terminal.quiet and not call.dry_run):
+    if terminal.document(outcome.as_json() | {"dry_run": call.dry_run} | more) or (terminal.quiet and not call.dry_run):
         return
     rows = [
         [
@@ -43,15 +43,19 @@ def show_outcome(call: Invocation, outcome: "Outcome", *, unchanged: str, change
     if not outcome.changed:
         terminal.out(unchanged)
     elif call.dry_run:
-        steps = [(str(step["id"]), step["rollback_class"], step["summary"]) for step in outcome.plan]
-        terminal.table(steps, heading=("STEP", "ROLLBACK", "OPERATION"))
+        show_plan(call, outcome)
         terminal.out("This is the plan. Nothing was changed.")
     else:
         terminal.out(changed or _activated(call, outcome))
     if outcome.held and not call.dry_run:
         terminal.note(
-            "the manifest and lock were left alone, so the project is held behind its lock until `capstore sync`"
+            "the manifest and lock were left alone, so the project is held behind its lock until its next change"
         )
+
+
+def show_plan(call: Invocation, outcome: "Outcome") -> None:
+    steps = [(str(step["id"]), step["rollback_class"], step["summary"]) for step in outcome.plan]
+    call.terminal.table(steps, ("STEP", "ROLLBACK", "OPERATION") if steps else ())
 
 
 def show_origins(call: Invocation, origins: dict[str, dict[str, int]]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -39,10 +39,12 @@ class Outcome(NamedTuple):
     """The manifest and lock are ahead of the active generation, until the next `sync`."""
     origins: dict[str, dict[str, int]]
     """How many objects, and for a cache how many bytes, came from each cache and from `sources`."""
+    farms: Sequence[tuple[str | None, str | None]] = ()
+    """Each profile's old and new farm."""
 
     def as_json(self) -> dict[str, Any]:
         steps = [{key: value for key, value in step.items() if key != "arguments"} for step in self.plan]
-        return self._asdict() | {"plan": steps}
+        return {key: value for key, value in self._asdict().items() if key != "farms"} | {"plan": steps}
 
 
 class Turn:
@@ -59,6 +61,8 @@ class Turn:
         self.origins: dict[str, dict[str, int]] = {}
         self.is_removal = False
         self.judge: Judge | None = None
+        self.relocations: dict[str, str | None] = {}
+        """The user's folders that an import takes over, each with its new place, or None for the backup."""
         self._due: list[tuple[str, Member]] = []
         self._members: dict[str | None, list[Member]] = {}
 
@@ -76,7 +80,7 @@ class Turn:
     ) -> Generation:
         """The next generation, or the active one if nothing would differ. It starts a lineage unless it `continues`."""
         active = self.active
-        if profile == active["profile"] and environment.items() <= active.items():
+        if profile == active["profile"] and environment.items() <= active.items() and not self._would_displace():
             return active
         taken = (name.removesuffix(".json") for name in disk.names_in(f"{self.project.state}/generations"))
         number = 1 + max(self.receipts["newest"], active["number"], *(int(name) for name in taken if name.isdecimal()))
@@ -91,6 +95,14 @@ class Turn:
             lineage=active["lineage"] if continues else number,
             base=active["base"] if continues else base,
         )
+
+    def _would_displace(self) -> bool:
+        """A backup needs a generation of its own, or the rollback that restores it would undo more than that."""
+        if not self.options.backup:
+            return False
+        planner = Planner(self.project, self.receipts, Plan(), active=self.active["number"], backup=False)
+        planner.reconcile(lay_out(self.project, self.members(history.active_farm(self.active)), self.active["wiring"]))
+        return bool(planner.clashes or planner.edited)
 
     def changes_to(self, target: Environment, profile: str) -> list[Change]:
         """What differs in the active profile, then whatever else differs in the others."""
@@ -149,13 +161,17 @@ class Turn:
             self.plan_relink(target)
         layout = lay_out(project, members, target["wiring"])
         planner = Planner(project, self.receipts, plan, active=self.active["number"], backup=self.options.backup)
+        for place, home in self.relocations.items():
+            planner.relocate(place, home)
         planner.reconcile(layout, returning_to=target["number"] if returning else None)
         planner.refuse_clashes(edits_too=strict)
         for place in planner.edited:
             project.events.warn(f"{place} has edits of yours, which were kept")
         receipts = planner.receipts | {"newest": max(self.receipts["newest"], target["number"]), "held": held}
         changes = [] if not moved else target["changes"] if root else self.changes_to(target, target["profile"])
-        outcome = self._apply(target, texts, layout, receipts)._replace(changes=changes)
+        outcome = self._apply(target, texts, layout, receipts)._replace(
+            changes=changes, farms=[(self.active["farms"].get(name), new) for name, new in target["farms"].items()]
+        )
         if outcome.changed and not self.options.dry_run:
             for advice in next_steps(
                 project,

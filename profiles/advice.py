@@ -16,6 +16,11 @@ def next_steps(project: Project, old: list[Member], new: list[Member], wiring: W
     ]
     if stale:
         yield f"a running session of {', '.join(stale)} sees this after a restart"
+    if {one["name"] for one in new if one["kind"] == "subagent"} - {one["name"] for one in old}:
+        if lacking := [host.name for host in hosts if not host.agent_dialect]:
+            yield f"{', '.join(lacking)} cannot take subagents"
+        if plain := [host.name for host in hosts if host.agent_dialect not in (None, "claude")]:
+            yield f"{', '.join(plain)} cannot take a subagent's model or its limits on tools, and gets it without them"
     if servers and not project.is_global:
         for host in hosts:
             if host.trust_step and (servers.keys() - old_servers.keys() or host.name not in before["hosts"]):

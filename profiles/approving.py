@@ -59,4 +59,4 @@ def typed_approvals(
 def _says_nothing(pin: Pin) -> bool:
     """Whether all that it runs was typed."""
     stated = to_data(Launch(**part(Launch, pin)))
-    return not stated or (not pin.location and stated.keys() <= {"url", "command"})
+    return not (stated or pin.servers) or (not pin.location and stated.keys() <= {"url", "command"})

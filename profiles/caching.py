@@ -119,9 +119,7 @@ def add_cache(project: Project, options: Options, url: str, keys: Sequence[str])
     with changing(project, options) as turn, workshop(turn) as shop:
         turn.trust.grant(key_approvals([Cache(url=url, keys=tuple(keys))]) | login_approval(url))
         shop.edit({("caches",): with_it(shop.manifest.caches)})
-        if not turn.active["number"] or not turn.is_in_step():
-            return turn.write_only(shop.texts)
-        return shop.finish()
+        return shop.finish_settings()
 
 
 def list_caches(project: Project, options: Options) -> list[dict[str, Any]]:

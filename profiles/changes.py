@@ -6,6 +6,7 @@ from typing import Any
 from capstore.profiles.activation import Outcome, Turn, changing
 from capstore.profiles.approving import typed_approvals, unapproved_pins
 from capstore.profiles.editing import Path, edited, table_of
+from capstore.profiles.history import active_farm
 from capstore.profiles.hosts.table import FALLBACK, HOSTS, detect, expand, host_names
 from capstore.profiles.layout import scope_of
 from capstore.profiles.project import Options, Project
@@ -48,13 +49,19 @@ def add(
         edits = host_edits(shop, hosts)
         target = check_name(profile, "--profile") if profile else shop.active_profile()
         inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in sources if typed.startswith(CATALOG_PROFILE)]
-        edits |= _extends_edit(shop, target, adding=inherited)
+        edits |= extends_edit(shop, target, adding=inherited)
         requests = select(shop.pinner, [typed for typed in sources if not typed.startswith(CATALOG_PROFILE)], choice)
         return add_requests(shop, requests, target, edits, inherited)
 
 
 def add_requests(
-    shop: Workshop, requests: dict[str, Request], profile: str, edits: dict[Path, Any], inherited: Sequence[str] = ()
+    shop: Workshop,
+    requests: dict[str, Request],
+    profile: str,
+    edits: dict[Path, Any],
+    inherited: Sequence[str] = (),
+    update: Update | None = None,
+    unvouched: Sequence[str] = (),
 ) -> Outcome:
     profiles = shop.manifest.all_profiles() if shop.texts.manifest is not None else {}
     existing = profiles[profile].capabilities if profile in profiles else {}
@@ -71,7 +78,8 @@ def add_requests(
         if old != request and not (old and request == Request()):
             data = to_data(request)
             edits[(*table_of(profile), name)] = request.version or "*" if data.keys() <= {"version"} else data
-    shop.turn.trust.grant(shop.outside_paths(requests.values()))
+    vouched = {name: request for name, request in requests.items() if name not in unvouched}
+    shop.turn.trust.grant(shop.outside_paths(vouched.values()))
     shop.typed = requests.keys()
     for name, request in requests.items():
         if request.pypi and request.allow_scripts:  # Locking it may already build it.
@@ -80,8 +88,8 @@ def add_requests(
             )
     doubted = unapproved_pins(shop)
     shop.edit(edits)
-    shop.relock()
-    shop.turn.trust.grant(typed_approvals(shop, requests, list(inherited), profile, doubted))
+    shop.relock(update)
+    shop.turn.trust.grant(typed_approvals(shop, vouched, list(inherited), profile, doubted))
     return shop.finish()
 
 
@@ -91,7 +99,7 @@ def remove(project: Project, options: Options, names: Sequence[str], profile: st
         profiles = shop.manifest.all_profiles()
         lineage = shop.manifest.lineage(profile or shop.active_profile())
         inherited = [typed.removeprefix(CATALOG_PROFILE) for typed in names if typed.startswith(CATALOG_PROFILE)]
-        edits = _extends_edit(shop, lineage[-1], dropping=inherited)
+        edits = extends_edit(shop, lineage[-1], dropping=inherited)
         for name in (name for name in names if not name.startswith(CATALOG_PROFILE)):
             holders = [holder for holder in profiles if name in profiles[holder].capabilities]
             # Without --profile: the entry that the active profile sees, or else the only one that there is.
@@ -114,8 +122,25 @@ def update(project: Project, options: Options, names: Sequence[str] = (), profil
         for name in names:
             if name not in known and name not in shop.manifest.catalogs:
                 raise unknown_capability(name, known)
+        if held := sorted(set(names or known) & set(shop.manifest.hold)):
+            if names:
+                raise Conflict(
+                    f"`{held[0]}` is held", hint=f"run `capstore hold {held[0]} --release` first", code="held"
+                )
+            project.events.note(f"held, and so not looked at: {', '.join(held)}")
         shop.relock(Update(names=set(names), everything=not names, profile=profile))
         return shop.finish()
+
+
+def hold(project: Project, options: Options, names: Sequence[str], *, release: bool) -> Outcome:
+    with changing(project, options) as turn, workshop(turn) as shop:
+        old = list(shop.manifest.hold)
+        for name in names:
+            if name not in (known := [*old, *(pin.name for pin in shop.lock.capabilities.values())]):
+                raise unknown_capability(name, known)
+        new = [name for name in dict.fromkeys([*old, *names]) if not (release and name in names)]
+        shop.edit({("hold",): new or None} if new != old else {})
+        return shop.finish_settings()
 
 
 def lock(project: Project, options: Options) -> Outcome:
@@ -151,7 +176,7 @@ def host_edits(shop: Workshop, typed: Sequence[str]) -> dict[Path, Any]:
     return {("hosts",): written + new} if new else {}
 
 
-def _extends_edit(
+def extends_edit(
     shop: Workshop, profile: str, *, adding: Sequence[str] = (), dropping: Sequence[str] = ()
 ) -> dict[Path, Any]:
     known = shop.manifest.all_profiles().get(profile) if shop.texts.manifest is not None else None
@@ -171,17 +196,23 @@ def _detected(project: Project) -> list[str]:
 
 
 def _refuse_host_folder(shop: Workshop, request: Request) -> None:
-    if request.is_folder:
+    if request.is_folder and shop.project.path(request.location) not in shop.pinner.fetcher.moving:
         project, path = shop.project, shop.pinner.fetcher.local(request.location)
         for folder in {folder for host in HOSTS.values() for folder in scope_of(project, host).skills}:
             if is_within(path, project.path(expand(folder))):
                 raise Conflict(
                     f"{request.location} is inside {folder}, where its own link would go",
-                    hint="move it elsewhere in the project, and add it from there",
+                    hint="`capstore import` moves it elsewhere in the project, and adds it from there",
                 )
 
 
 def _not_removable(shop: Workshop, name: str, holders: list[str], profile: str) -> BadInput:
+    parts = {one["name"]: one.get("part_of") for one in shop.turn.members(active_farm(shop.turn.active))}
+    if parts.get(name):
+        return BadInput(
+            f"`{name}` is a part of the plugin `{parts[name]}`",
+            hint="remove the plugin, and add what you want of it with --only",
+        )
     if holders:
         return BadInput(
             f"`{name}` is not an entry of profile {profile}", hint=f"pass --profile {' or --profile '.join(holders)}"

@@ -7,6 +7,7 @@ from capstore.resolver.finding import SKILL_FILE
 from capstore.resolver.frontmatter import Document, render_document
 from capstore.store.batch import Batch
 from capstore.store.builds import Recipe, built, recipe_key
+from capstore.store.listing import digest
 from capstore.store.tree import Files, join, literal, walk
 
 MENDER = "mend-1"
@@ -50,4 +51,11 @@ def mend(batch: Batch, source: str, skill_file: str, document: Document, name: s
         )
         return files
 
-    return derive(batch, MENDER, {"file": skill_file, **heading}, source, make, f"{name}, mended from {source[:12]}")
+    return derive(
+        batch,
+        MENDER,
+        {"file": skill_file, "body": digest(document.body.encode()), **heading},
+        source,
+        make,
+        f"{name}, mended from {source[:12]}",
+    )

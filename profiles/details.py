@@ -50,7 +50,7 @@ def _installed(project: Project, name: str, profile: str | None) -> dict[str, An
     facts = capability | {key: value for key, value in pin.items() if key not in capability}
     facts["packages"] = sum(len(facts.pop(key, ())) for key in ("npm-packages", "pypi-packages"))
     facts["tools"] = probed_tools(project.store, member)
-    facts["profiles"] = list(holders)
+    facts["profiles"] = [each for each in holders if holders[each] == holders.get(found_in)]
     if member["hash"]:
         listing = stored_listing(project.store, member["hash"]) or {}
         facts |= {"files": len(listing), "bytes": sum(line.size for line in listing.values())}

@@ -56,6 +56,32 @@ def _skill(name: str, prompt: Prompt) -> Files:
 
 COMMAND_DIALECTS: dict[str, tuple[str, Callable[[str, Prompt], Files]]] = {
     "markdown": (".md", _markdown),
+    "plain": (".md", lambda name, prompt: _markdown(name, prompt._replace(fields={}))),
     "gemini": (".toml", _gemini),
     "skill": ("", _skill),
+}
+
+
+def _agent(suffix: str, *, whole: bool = False, **fixed: str) -> tuple[str, Callable[[str, Prompt], Files]]:
+    """Hosts name models and tools differently, so only Claude's dialect keeps those keys."""
+
+    def convert(name: str, prompt: Prompt) -> Files:
+        fields = prompt.fields if whole else {}
+        heading = {"name": name, "description": prompt.description or name}
+        return {name + suffix: literal(render_document(heading | fields | heading | fixed, prompt.body))}
+
+    return suffix, convert
+
+
+def _codex_agent(name: str, prompt: Prompt) -> Files:
+    table = {"name": name, "description": prompt.description or name, "developer_instructions": prompt.body}
+    return {f"{name}.toml": literal(toml_table((), table).encode())}
+
+
+AGENT_DIALECTS: dict[str, tuple[str, Callable[[str, Prompt], Files]]] = {
+    "claude": _agent(".md", whole=True),
+    "plain": _agent(".md"),
+    "copilot": _agent(".agent.md"),
+    "opencode": _agent(".md", mode="subagent"),
+    "codex": (".toml", _codex_agent),
 }

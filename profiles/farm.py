@@ -9,29 +9,35 @@ from capstore.profiles.history import FARM_RECORD
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.kinds import KINDS
 from capstore.profiles.landing import Landing, Needs
-from capstore.profiles.launching import write_fields
+from capstore.profiles.launching import OBJECTS, write_fields
+from capstore.profiles.plugin_parts import file_parts, server_parts, with_distinct_names
 from capstore.profiles.programs import command_line
+from capstore.profiles.project import Project
 from capstore.profiles.readiness import server_fields
 from capstore.profiles.servers import approvals_of, traits_of, variable_names
 from capstore.resolver.building import Builder, needs_build, recipe_of
 from capstore.resolver.pinning import Pinner
 from capstore.schemas.errors import Conflict
 from capstore.schemas.lock import Pin
+from capstore.schemas.places import STATE_FOLDER
 from capstore.schemas.records import to_data
 from capstore.schemas.state import VERSION, Member
 from capstore.store.facts import PYTHON
 from capstore.store.listing import fingerprint
+from capstore.store.sources.folder import FolderTree
 from capstore.store.tree import join, link, literal
 
 _MAKER = 1
 """Raise it when the same pin would become a different member."""
 
 
-def needs_of(hosts: Iterable[str]) -> Needs:
+def needs_of(project: Project, hosts: Iterable[str]) -> Needs:
     chosen = [HOSTS[name] for name in hosts]
     return Needs(
         min((host.longest_description for host in chosen if host.longest_description), default=None),
         tuple(sorted({host.command_dialect for host in chosen})),
+        tuple(sorted({host.agent_dialect for host in chosen if host.agent_dialect})),
+        project.current if project.is_global else f"{STATE_FOLDER}/current",
     )
 
 
@@ -58,6 +64,7 @@ class Farmer:
             if needs := sorted({*pin.dependencies, *wanted} - {name}):
                 member["needs"] = needs
             members.append(member)
+        members = self._with_parts(pins, members)
         files = {FARM_RECORD: literal(json.dumps({"version": VERSION, "members": members}, sort_keys=True).encode())}
         owners: dict[str, str] = {}
         for member in members:
@@ -73,8 +80,33 @@ class Farmer:
                 files[path] = link(source if source.startswith("/") else "../" * (path.count("/") + 1) + source)
         return self.batch.add_own(files, "a farm"), members
 
+    def _with_parts(self, pins: dict[str, Pin], members: list[Member]) -> list[Member]:
+        plugins = {member["name"]: member for member in members if pins[member["name"]].plugin is not None}
+        if not plugins:
+            return members
+        parts, events = [], self.batch.store.events
+        for name, member in plugins.items():
+            top, _, folder = member["path"].partition("/") if member["hash"] else (member["path"], "", "")
+            pin = replace(pins[name], hash=member["hash"], subdir=folder or None, ecosystem=None, npm_packages={})
+            parts += [
+                *file_parts(pin, FolderTree(self.batch.path(top), self.batch.limits, is_object=True), events),
+                *server_parts(pin),
+            ]
+        # A part may have the name of its own plugin, and then stands for both.
+        merged = {pin.name for pin in parts if pin.name == pin.part_of[0]}
+        result = {member["name"]: member for member in members}
+        for pin in with_distinct_names(parts, [pin for name, pin in pins.items() if name not in merged], events):
+            member, plugin = self.member(pin).copy(), plugins[pin.part_of[0]]
+            if pin.name in result:
+                member["links"] = member["links"] | plugin["links"]
+                member["approvals"] = plugin.get("approvals", {})
+                member["key"] = fingerprint([member["key"], plugin["key"]])
+                del member["part_of"]
+            result[pin.name] = member
+        return [result[name] for name in sorted(result)]
+
     def member(self, pin: Pin) -> Member:
-        if self.pinner.is_live(pin) and not pin.editable:
+        if self.pinner.is_live(pin) and not pin.editable and not pin.part_of:
             pin = self.pinner.capture(pin)
         approvals = approvals_of(self.pinner, pin)
         key = fingerprint([_MAKER, to_data(pin), self.needs, approvals, needs_build(pin) and recipe_of(pin)])
@@ -85,13 +117,17 @@ class Farmer:
         sources = [pin.hash] if pin.hash and pin.has_tree else []
         if needs_build(pin):
             pin = replace(pin, hash=self.builder.build(pin))
+            if pin.npm and pin.plugin is not None:
+                pin = replace(pin, subdir=f"node_modules/{pin.npm}")
         member = Member(
             name=pin.name,
             kind=pin.kind,
             version=pin.version,
             label=pin.label,
             hash=pin.hash,
-            path=join(pin.hash, pin.subdir) if pin.hash else pin.location and self.pinner.fetcher.local(pin.location),
+            path=join(pin.hash, pin.subdir)
+            if pin.hash
+            else pin.location and join(self.pinner.fetcher.local(pin.location), pin.subdir),
             source=pin.origin,
             description=(pin.description or "")[:200],
             key=key,
@@ -112,6 +148,10 @@ class Farmer:
         landing = Landing(self.batch, pin, member, self.needs)
         for land in KINDS[pin.kind]:
             land(landing)
+        if pin.part_of and pin.kind == "mcp-server":
+            member["lenient"] = True
+            if not any(OBJECTS in word for word in member.get("launch", ())):
+                member["label"] = "remote" if pin.url else "unpinned"
         if pin.health:
             member["health"] = command_line(landing, pin.health)
             member.setdefault("variables", dict(zip(("need", "pass"), variable_names(pin), strict=True)))

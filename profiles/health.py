@@ -20,7 +20,16 @@ PATIENCE = 30
 
 def check_health(project: Project, due: list[tuple[str, Member]], judge: Judge | None, *, offline: bool) -> None:
     """Probe members, each in its farm."""
-    each(lambda pair: _check(project, *pair, judge, offline), due, project.events, "Checking health", workers=4)
+
+    def check(pair: tuple[str, Member]) -> None:
+        try:
+            _check(project, *pair, judge, offline)
+        except RolledBack as error:
+            if "lenient" not in pair[1]:
+                raise
+            project.events.warn(f"degraded: {error}")
+
+    each(check, due, project.events, "Checking health", workers=4)
 
 
 def _check(project: Project, farm: str, member: Member, judge: Judge | None, offline: bool) -> None:

@@ -100,6 +100,10 @@ def read_receipts(project: Project) -> Receipts:
 def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
     before, after = {member["name"]: member for member in old}, {member["name"]: member for member in new}
     changes = []
+    askers: dict[str, list[str]] = {}
+    for member in new:
+        for needed in member.get("needs", ()):
+            askers.setdefault(needed, []).append(member["name"])
     for name in sorted(before.keys() | after.keys()):
         was, now = before.get(name), after.get(name)
         if was and now and was["key"] == now["key"]:
@@ -107,7 +111,7 @@ def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
         labels = [member and member["label"] for member in (was, now)]
         if was and now and labels[0] == labels[1]:
             if was["hash"] == now["hash"] and was["path"] == now["path"]:
-                if any(was.get(key) != now.get(key) for key in ("launch", "remote", "variables", "confine")):
+                if any(was.get(key) != now.get(key) for key in ("kind", "launch", "remote", "variables", "confine")):
                     changes.append(
                         Change(
                             action="changed",
@@ -120,7 +124,7 @@ def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
                     )
                 continue
             labels = [f"{member['label']} ({(member['hash'] or member['key'])[:7]})" for member in (was, now)]
-        needed_by = [] if was else [other["name"] for other in new if "needs" in other and name in other["needs"]]
+        needed_by = [] if was else askers.get(name, [])
         changes.append(
             Change(
                 action="changed" if was and now else "added" if now else "removed",
@@ -128,7 +132,11 @@ def compare(old: list[Member], new: list[Member], profile: str) -> list[Change]:
                 profile=profile,
                 old=labels[0] or None,
                 new=labels[1] or None,
-                note=f"required by {', '.join(needed_by)}" if needed_by else "",
+                note=f"required by {', '.join(needed_by)}"
+                if needed_by
+                else f"in {now['part_of']}"
+                if now and "part_of" in now
+                else "",
             )
         )
     return changes

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable
 
 from capstore.profiles.deriving import fitted, mend, needs_mending
-from capstore.profiles.dialects import COMMAND_DIALECTS, CONVERTER, read_prompt
+from capstore.profiles.dialects import AGENT_DIALECTS, COMMAND_DIALECTS, CONVERTER, read_prompt
 from capstore.profiles.landing import Landing
+from capstore.profiles.plugin_parts import SUBAGENT
 from capstore.profiles.programs import land_server, land_tool
 from capstore.resolver.finding import marker
 from capstore.resolver.frontmatter import read_document
 from capstore.schemas.names import slug
+from capstore.store.listing import digest
 from capstore.store.tree import join
 
 
@@ -23,7 +25,9 @@ def _skill(landing: Landing) -> None:
     whole = document.text("description") or pin.description or document.summary() or name
     description = fitted(whole, landing.needs.longest_description)
     member["description"] = " ".join(whole.split())[:200]
-    if needs_mending(document, os.path.basename(path), name, description):
+    body = landing.rooted(document.body)
+    is_rooted, document.body = body != document.body, body
+    if is_rooted or needs_mending(document, os.path.basename(path), name, description):
         warn = landing.batch.store.events.warn
         if pin.hash is None:
             warn(f"`{pin.name}` is editable, so it is linked as it is, and some hosts may not load it under that name")
@@ -47,16 +51,41 @@ def _prompt(landing: Landing) -> None:
         raise landing.refuse(f"has no {path or pin.kind + '.md'}", "name its text as `entrypoint` in capability.yaml")
     name = slug(pin.name)
     prompt = read_prompt(file, f"{pin.origin}/{path}", pin.description)
+    prompt = prompt._replace(
+        body=landing.rooted(prompt.body),
+        fields={
+            key: landing.rooted(value) if isinstance(value, str) else value for key, value in prompt.fields.items()
+        },
+    )
     member["description"] = prompt.description[:200]
-    for dialect in landing.needs.command_dialects:
-        suffix, convert = COMMAND_DIALECTS[dialect]
-        inputs: dict[str, object] = {"file": path, "name": name, "dialect": dialect, "description": pin.description}
+    is_agent = pin.kind == SUBAGENT
+    section, table = ("agents", AGENT_DIALECTS) if is_agent else ("commands", COMMAND_DIALECTS)
+    for dialect in landing.needs.agent_dialects if is_agent else landing.needs.command_dialects:
+        suffix, convert = table[dialect]
+        inputs: dict[str, object] = {
+            "name": name,
+            "dialect": f"{section}/{dialect}",
+            "prompt": digest(repr(prompt).encode()),
+        }
         address = landing.derive(CONVERTER, inputs, lambda: convert(name, prompt))  # noqa: B023
-        member["links"][f"commands/{dialect}/{name}{suffix}"] = f"{address}/{name}{suffix}"
+        member["links"][f"{section}/{dialect}/{name}{suffix}"] = f"{address}/{name}{suffix}"
+
+
+def _plugin(landing: Landing) -> None:
+    """Its other parts are members of their own. Any other bundle lands as its members, which the lock lists."""
+    pin, member = landing.pin, landing.member
+    if pin.plugin is not None:
+        _share(landing)
+        programs = [name for name in landing.names("bin") if landing.file(f"bin/{name}")]
+        member["links"] |= {f"bin/{name}": join(member["path"], "bin", name) for name in programs}
+        if hooks := pin.plugin.get("hooks"):
+            landing.batch.store.events.warn(
+                f"the plugin `{pin.name}` has hooks, which are not activated: {', '.join(hooks)}"
+            )
 
 
 def _share(landing: Landing) -> None:
-    if landing.member["path"]:
+    if landing.member["path"] and not landing.pin.part_of:
         landing.member["links"][f"share/{landing.pin.name}"] = landing.member["path"]
 
 
@@ -66,7 +95,8 @@ KINDS: dict[str, tuple[Callable[[Landing], None], ...]] = {
     "prompt": (_prompt, _share),
     "workflow": (_prompt, _share),
     "mcp-server": (land_server, _share),
-    "bundle": (),  # It lands as its members, which the lock lists by themselves.
+    "bundle": (_plugin,),
+    SUBAGENT: (_prompt,),
     "template": (_share,),
     "connector-pack": (_share,),
     "resource": (_share,),

@@ -126,6 +126,11 @@ def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tupl
                 copy_all or not host.follows_links,
                 [f"commands/{host.command_dialect}"],
             )
+        if agents := scope_of(project, host).agents:
+            folders[resolve(project, agents, layout)] = (
+                copy_all or not host.follows_agent_links,
+                [f"agents/{host.agent_dialect}"],
+            )
     return folders
 
 

@@ -10,12 +10,16 @@ from capstore.resolver.trust import Approvals, approval
 from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within
 from capstore.store.worktree import git_folders, work_tree
 
+ADOPTED = "capabilities"
+"""Where `import` puts the skills that were written by hand in a host's folder."""
+
 
 class Managed:
     def __init__(self, project: Project) -> None:
         self._project = project
         scopes = [host.project for host in HOSTS.values()]
         self._folders = {path for scope in scopes for path in (*scope.skills, scope.commands, scope.agents) if path}
+        self._folders.add(ADOPTED)
         self._files = {MANIFEST, LOCK, GEMINI_IGNORE, ".git/info/exclude"}
         self._files |= {path for scope in scopes for path in scope.config_files()}
         self._verdicts: dict[str, bool] = {}

@@ -34,6 +34,7 @@ class Planner:
         self._backup = backup
         self._made: list[str] = []
         self._staged: list[tuple[str, str, str | None, bool]] = []
+        self._vacated: set[str] = set()
         self._freed: set[str] = set()
         self._returning: dict[str, Backup] = {}
 
@@ -66,6 +67,12 @@ class Planner:
                 self.plan.add("move", backup["saved"], f"restore your {place}", late=True, other=place)
                 self.receipts["backups"].remove(backup)
         self._folders(layout)
+
+    def relocate(self, place: str, home: str | None) -> None:
+        if home:
+            self._make(os.path.dirname(home))
+        self._displace(place, "is being imported", home)
+        self._vacated.add(place)
 
     def refuse_clashes(self, *, edits_too: bool) -> None:
         clashes = self.clashes + [f"{place} has been edited" for place in self.edited if edits_too]
@@ -112,7 +119,11 @@ class Planner:
             receipt["digest"] if receipt and same_source else digest_at(self.project.store.path(source), as_copied=True)
         )
         self.receipts["copies"][place] = Copy(source=source, digest=wanted or "")
-        present = None if f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "") else digest_at(path)
+        present = (
+            None
+            if place in self._vacated or f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "")
+            else digest_at(path)
+        )
         staging = self._staging(place)
         returning = self._returning.pop(place, None)
         if returning and returning["copy"] and receipt and present == receipt["digest"]:
@@ -162,12 +173,14 @@ class Planner:
         above = os.path.dirname(os.path.dirname(place))
         return os.path.join(above, f".capstore-{self.plan.id}-{len(self.plan.before)}")
 
-    def _displace(self, place: str, cause: str) -> None:
+    def _displace(self, place: str, cause: str, home: str | None = None) -> None:
+        if place in self._vacated:
+            return
         if not self._backup:
             self.clashes.append(f"{place} {cause}")
             return
-        saved = self._backup_place(place)
-        self.plan.add("move", place, f"back up {place} to {saved}", other=saved)
+        saved = home or self._backup_place(place)
+        self.plan.add("move", place, f"{'move' if home else 'back up'} {place} to {saved}", other=saved)
         self.receipts["backups"].append(
             Backup(path=place, saved=saved, since=self._active, copy=self._old["copies"].get(place))
         )
@@ -223,7 +236,13 @@ class Planner:
         self.plan.add("mkdir", folder, f"create {folder}")
 
     def _folders(self, layout: Layout) -> None:
-        used = {*layout.links, *map(os.path.dirname, (*layout.copies, *self.receipts["configs"]))}
+        used = {
+            *layout.links,
+            *map(
+                os.path.dirname,
+                (*layout.copies, *self.receipts["configs"], *(one["saved"] for one in self.receipts["backups"])),
+            ),
+        }
         for folder in sorted({*self._made, *filter(self._managed.allows, self._old["folders"])}, reverse=True):
             if any(f"{other}/".startswith(f"{folder}/") for other in used):
                 self.receipts["folders"].append(folder)

@@ -63,6 +63,7 @@ def land_tool(landing: Landing) -> None:
 def land_server(landing: Landing) -> None:
     pin, member = landing.pin, landing.member
     needed, optional = variable_names(pin)
+    variables = ({"CLAUDE_PLUGIN_ROOT": "${CLAUDE_PLUGIN_ROOT}"} if pin.part_of else {}) | pin.variables
     if pin.url:
         member["remote"] = {"url": pin.url, "transport": pin.transport, "headers": pin.headers}
     else:
@@ -70,13 +71,19 @@ def land_server(landing: Landing) -> None:
     member["variables"] = {
         "need": needed,
         "pass": optional,
-        "set": [f"{name}={_rooted(landing, value)}" for name, value in pin.variables.items()],
+        "set": [f"{name}={_rooted(landing, value)}" for name, value in variables.items()],
     }
 
 
 def command_line(landing: Landing, words: Sequence[str]) -> list[str]:
     """A word that names one of the capability's programs or files means that one."""
     programs = programs_of(landing)
+    words = [
+        word.removeprefix("${CLAUDE_PLUGIN_ROOT}/")
+        if landing.file(word.removeprefix("${CLAUDE_PLUGIN_ROOT}/"))
+        else word
+        for word in words
+    ]
     first = _INTERPRETER if words[0] == "python3" and landing.pin.ecosystem == "pypi" else words[0]
     path = programs.get(first, first)
     start = [_rooted(landing, first)]

@@ -128,6 +128,11 @@ def find_project(store: Store, start: str = ".", *, user: bool = False, create: 
 
 
 def no_project(folder: str) -> BadInput:
+    if os.path.exists(f"{folder}/{LOCK}"):
+        return BadInput(
+            f"{folder} has a {LOCK}, but its {MANIFEST} is gone",
+            hint="restore it from git, or delete the lock to start anew",
+        )
     return BadInput(
         f"there is no {MANIFEST} in {folder} or above it",
         hint="start with `capstore add SOURCE` or `capstore init`, or pass --global",

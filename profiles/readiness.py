@@ -63,7 +63,7 @@ def check_machine(members: list[Member], events: Events, *, refuse: bool) -> Non
         raise Conflict(
             "this machine cannot run all of the profile",
             details=causes,
-            hint="`capstore discover` shows what it has",
+            hint="leave those out (`--only` chooses), or see what it has with `capstore discover`",
             code="incompatible",
         )
     for cause in causes:

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 from typing import Any
 
+from capstore.profiles.plugin_parts import server_parts
 from capstore.resolver.building import script_approvals
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
@@ -42,7 +43,12 @@ def traits_of(pin: Pin) -> dict[str, Any]:
         key: getattr(pin, key) for key in ("provides", "requires", "permissions", "phases", "task_shapes", "intents")
     }
     traits = {key: list(value) for key, value in (lists | {"depends": pin.dependencies}).items() if value}
-    others = {"catalog": pin.catalog, "editable": pin.editable, "channel": pin.channel != "stable" and pin.channel}
+    others = {
+        "catalog": pin.catalog,
+        "editable": pin.editable,
+        "channel": pin.channel != "stable" and pin.channel,
+        "part_of": pin.part_of and pin.part_of[0],
+    }
     confine = {"confine": to_data(pin.confine)} if pin.confine else {}
     return traits | {key: value for key, value in others.items() if value} | confine
 
@@ -55,6 +61,12 @@ def subject_of(pin: Pin) -> dict[str, Any]:
 
 def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
     """They name the source, the command and the variables, but no version. They need nothing fetched."""
+    if pin.servers:
+        return {
+            key: text
+            for one in (replace(pin, servers={}), *server_parts(pin))
+            for key, text in approvals_of(pinner, one).items()
+        }
     if pin.kind != "mcp-server" and not pin.health and not pin.allow_scripts:
         return {}
     check_launch(pin, f"`{pin.name}`")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def check_signatures(shop: "Workshop", profile: str, members: list[Member]) -> None:
     requests, pins, judge = shop.manifest.requests(profile), shop.lock.pins(profile), shop.judge
     for member in members:
-        pin = pins[member["name"]]
+        pin = pins[member.get("part_of", member["name"])]
         is_vouched = pin.catalog or (pin.is_folder and shop.pinner.fetcher.is_inside(pin.location))
         if keys := (requests[pin.name].keys if pin.name in requests else ()) or (
             () if is_vouched else shop.manifest.signed_by

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -62,7 +63,9 @@ class Workshop:
         if self.texts.manifest is None:
             raise no_project(self.project.root)
         known = self._parsed.get("manifest") if self.texts.manifest == self._stored.manifest else None
-        return parse_manifest(self.texts.manifest) if known is None else from_data(Manifest, known)
+        manifest = parse_manifest(self.texts.manifest) if known is None else from_data(Manifest, known)
+        self.pinner.fetcher.cutoff = int(time.time()) - manifest.release_age() if manifest.release_age() else None
+        return manifest
 
     @cached_property
     def lock(self) -> Lock:
@@ -105,6 +108,10 @@ class Workshop:
                 raise stale(causes)
         elif new != old or self.texts.lock is None:
             self._relocked = {pin.name for key, pin in new.capabilities.items() if old.capabilities.get(key) != pin}
+            for name, pin in new.catalogs.items():
+                if name in old.catalogs and (was := old.catalogs[name]) != pin:
+                    labels = [(one.commit or one.sha256 or one.hash or "")[:7] for one in (was, pin)]
+                    self.project.events.note(f"the catalog {name} moves from {labels[0]} to {labels[1]}")
             self.lock = new
             self.texts = self.texts._replace(lock=render_lock(self._portable(new)))
 
@@ -183,7 +190,10 @@ class Workshop:
             read_grants=self.manifest.read_grants,
         )
         farmer = Farmer(
-            self.pinner, Builder(self.pinner, turn.trust.require), needs_of(wiring["hosts"]), self._known_members()
+            self.pinner,
+            Builder(self.pinner, turn.trust.require),
+            needs_of(self.project, wiring["hosts"]),
+            self._known_members(),
         )
         profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
         self._police(profile, profiles)
@@ -273,6 +283,10 @@ class Workshop:
             self.project.events.note(f"the profile {chosen} is gone, so {DEFAULT_PROFILE} takes its place")
             chosen = DEFAULT_PROFILE
         manifest.lineage(chosen)
+        if turn.receipts["held"] and not is_sync:
+            self.project.events.warn(
+                "this ends the rollback's hold: all that the manifest and lock say becomes active again"
+            )
         environment, root = self.realize(chosen, others=profile is None)
         continues = turn.texts == self._stored and not (is_sync and self.texts != turn.texts)
         base = turn.active["base"] if continues else environment["files"] if is_sync else self.keep(turn.texts)
@@ -283,6 +297,12 @@ class Workshop:
         if target is not turn.active:
             self._count_changed_files(target["changes"], environment)
         return turn.activate(target, self.texts, root=root, strict=is_sync)
+
+    def finish_settings(self) -> Outcome:
+        """For an edit that changes no capability: it is no reason to install what has not been installed."""
+        return (
+            self.finish() if self.turn.active["number"] and self.turn.is_in_step() else self.turn.write_only(self.texts)
+        )
 
     def _count_changed_files(self, changes: list[Any], environment: Environment) -> None:
         turn, store = self.turn, self.project.store

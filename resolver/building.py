@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -100,12 +101,14 @@ class Builder:
             return replace(pin, npm_packages=earlier.npm_packages, pypi_packages=earlier.pypi_packages)
         if not pin.declared:
             return pin
+        cutoff = self._pinner.fetcher.cutoff
+        before = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(cutoff)) if cutoff else None
         with self._workspace(pin, "resolved") as folder:
             if pin.ecosystem == "pypi":
                 self._require(script_approvals(replace(pin, allow_scripts=allowed), self._pinner.identity(pin)))
-                pin = replace(pin, pypi_packages=pypi.resolve(folder, pin.declared, allowed, pin.origin))
+                pin = replace(pin, pypi_packages=pypi.resolve(folder, pin.declared, allowed, pin.origin, before))
             else:
-                pin = replace(pin, npm_packages=npm.resolve(folder, pin.declared, pin.origin, own_lock))
+                pin = replace(pin, npm_packages=npm.resolve(folder, pin.declared, pin.origin, own_lock, before))
         return self._with_version(pin) if pin.is_package else pin
 
     def build(self, pin: Pin) -> str:

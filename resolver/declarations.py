@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from capstore.schemas.capability import VERSION
 from capstore.schemas.errors import BadInput, check_version
+from capstore.schemas.launch import secrets_in
 from capstore.schemas.names import check_name, slug
 from capstore.schemas.published import check_against
 from capstore.schemas.records import from_data
@@ -75,6 +76,12 @@ def _normalized(data: dict[str, Any], default_name: str) -> Declaration:
     traits = Traits(
         kind=data["kind"],
         version=data.get("version"),
+        owner=(data.get("name") or "").rpartition("/")[0].lower() or None,
+        owners={
+            bare(name): name.rpartition("/")[0].lower()
+            for name, _ in (*_pairs(data.get("dependencies")), *_pairs(members))
+            if "/" in name
+        },
         description=" ".join((data.get("description") or "").split()) or None,
         entrypoint=join(data.get("entrypoint")) or None,
         dependencies=ranges(data.get("dependencies")) | ranges(members),
@@ -114,6 +121,8 @@ def launch_of(server: dict[str, Any]) -> dict[str, Any]:
     if isinstance(stated, dict):
         values = {name: "" if value is None else _word(value) for name, value in stated.items()}
         fixed = {name: value for name, value in values.items() if value not in ("", f"${{{name}}}", f"${name}")}
+        # A value under such a name is a placeholder or a leak. Either way the user's own is meant.
+        fixed = {name: value for name, value in fixed.items() if "${" in value or not secrets_in([f"{name}={value}"])}
         stated = [name for name in values if name not in fixed]
     named = [{"name": item} if isinstance(item, str) else item for item in stated]
     return {
@@ -167,16 +176,20 @@ def _faults(traits: Traits) -> list[tuple[str, str]]:
 
 
 def ranges(items: Any) -> dict[str, str]:
-    if isinstance(items, dict):
-        pairs = list(items.items())
-    else:
-        pairs = [
-            item.partition("@")[::2] if isinstance(item, str) else (item["name"], item.get("version"))
-            for item in items or ()
-        ]
     return dict(
-        sorted((bare(str(name)), "*" if wanted in (None, "", "latest") else wanted.strip()) for name, wanted in pairs)
+        sorted(
+            (bare(name), "*" if wanted in (None, "", "latest") else wanted.strip()) for name, wanted in _pairs(items)
+        )
     )
+
+
+def _pairs(items: Any) -> list[tuple[str, Any]]:
+    if isinstance(items, dict):
+        return [(str(name), wanted) for name, wanted in items.items()]
+    return [
+        item.partition("@")[::2] if isinstance(item, str) else (item["name"], item.get("version"))
+        for item in items or ()
+    ]
 
 
 def _at_least(need: dict[str, Any]) -> str:

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from capstore.resolver.declarations import Declaration, declare, ranges
 from capstore.resolver.fable import from_fable
-from capstore.resolver.finding import MARKERS, capability_folders, describe, marker
+from capstore.resolver.finding import HOST_FOLDER, MARKERS, capability_folders, describe, marker
 from capstore.resolver.index import CatalogProfile, Contents, Entry, Failure
+from capstore.resolver.plugins import MARKETPLACE, marketplace_entries, read_listing
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import slug
 from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode, split_bom
 from capstore.schemas.toml import parse_toml
 from capstore.schemas.yaml_text import parse_yaml
+from capstore.store.listing import address_of
 from capstore.store.sources.git import is_commit
-from capstore.store.tree import File, Tree, join
+from capstore.store.tree import File, Tree, join, relative_to
 from capstore.store.versions import parse_version
 
 NICKEL_FILE = "metadata.ncl"
@@ -32,6 +35,10 @@ class _Reader:
     contents: Contents = field(default_factory=lambda: Contents([], [], {}))
 
     def read(self, default_name: str) -> Contents:
+        if self.tree.get(join(self.top, MARKETPLACE)):
+            for name, listing in marketplace_entries(self.tree, self.top):
+                self._attempt(partial(self._plugin, listing), join(self.top, MARKETPLACE), name)
+            return self.contents._replace(entries=self._without_repeats())
         folders = capability_folders(self.tree, self.top, (*MARKERS, NICKEL_FILE))
         for folder in folders:
             self._attempt(self._folder, folder, folder.rpartition("/")[2] or default_name)
@@ -73,6 +80,13 @@ class _Reader:
         if not parse_version(str(data.get("version"))):  # A service's version may be `latest`.
             data["version"] = None
         self._add(declare(data, path, name), folder)
+
+    def _plugin(self, listing: dict[str, Any], _: str, name: str) -> None:
+        place, source, traits = read_listing(self.tree, self.top, name, listing)
+        words = tuple(
+            str(word) for key in ("keywords", "tags") if isinstance(listing.get(key), list) for word in listing[key]
+        )
+        self._add(Declaration(name, traits, source, words), place, str(listing.get("description", "")))
 
     def _fable(self, path: str, name: str) -> None:
         text = _text(self.tree.get(path), path)
@@ -116,12 +130,25 @@ class _Reader:
 
     def _without_repeats(self) -> list[Entry]:
         first: dict[tuple[str, str | None], Entry] = {}
+        owners: dict[str, set[str]] = {}
+        for entry in self.contents.entries:
+            owners.setdefault(entry.name, set()).update(filter(None, [entry.traits.owner]))
         for entry in sorted(self.contents.entries, key=lambda entry: (entry.place.count("/"), entry.place)):
-            kept = first.setdefault((entry.name, entry.traits.version), entry)
-            if kept is not entry and replace(entry, place=kept.place) != kept:
+            if len(owners[entry.name]) > 1:
+                cause = (
+                    f"{entry.place}: `{entry.name}` has several owners here: {', '.join(sorted(owners[entry.name]))}"
+                )
+                self.contents.failures.append(Failure(entry.name, entry.place, cause, [], "rename one of them"))
+            elif (
+                kept := first.setdefault((entry.name, entry.traits.version), entry)
+            ) is not entry and not self._is_copy(entry, kept):
                 cause = f"{entry.place}: `{entry.name}` has the same name and version as {kept.place}"
                 self.contents.failures.append(Failure(entry.name, entry.place, cause, [], "give it another version"))
         return list(first.values())
+
+    def _is_copy(self, entry: Entry, original: Entry) -> bool:
+        addresses = {address_of(relative_to(self.tree.under(one.place), one.place)) for one in (entry, original)}
+        return len(addresses) == 1 or bool(HOST_FOLDER.search(entry.place))
 
 
 def read_catalog(tree: Tree, top: str, default_name: str, evaluate: Evaluator) -> Contents:

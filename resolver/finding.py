@@ -17,7 +17,7 @@ from capstore.store.tree import Tree, join, relative_to
 SKILL_FILE = "SKILL.md"
 MARKERS = (*FILE_NAMES, "skill.md")
 _SAMPLES = frozenset({"test", "tests", "fixture", "fixtures", "evals", "node_modules"})
-_HOST_FOLDER = re.compile(r"(^|/)\.[^/]+/skills/[^/]+$")
+HOST_FOLDER = re.compile(r"(^|/)\.[^/]+/skills/[^/]+$")
 
 
 @dataclass(frozen=True)
@@ -112,11 +112,11 @@ def _is_sample(folder: str, top: str, capabilities: set[str]) -> bool:
 def _without_copies(tree: Tree, group: list[Found]) -> list[Found]:
     """Repositories ship one skill in the folders of many hosts, sometimes adapted to each."""
     ranked = sorted(
-        group, key=lambda found: (bool(_HOST_FOLDER.search(found.folder)), found.folder.count("/"), found.folder)
+        group, key=lambda found: (bool(HOST_FOLDER.search(found.folder)), found.folder.count("/"), found.folder)
     )
     distinct: dict[str, Found] = {}
     for found in ranked:
-        if not (distinct and _HOST_FOLDER.search(found.folder)):
+        if not (distinct and HOST_FOLDER.search(found.folder)):
             distinct.setdefault(address_of(relative_to(tree.under(found.folder), found.folder)), found)
     return list(distinct.values())
 

@@ -1,11 +1,13 @@
 """A problem as clauses, for when the plain walk meets a dead end."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 from pysat.solvers import Solver
 
 from capstore.resolver.solver import (
+    FEATURE,
     PLATFORMS,
     Problem,
     Rule,
@@ -31,6 +33,7 @@ class Formula:
         self.owners: dict[Rule, list[Pin]] = {}
         self.labelled: dict[str, list[Pin]] = {}
         self._numbers: dict[int, int] = {}
+        self._providers: dict[str, Rule] = {}
         self._answers: dict[tuple[str, ...], list[Pin]] = {}
         for rule in problem.roots():
             self._take(rule, None)
@@ -41,11 +44,13 @@ class Formula:
             for rule in (*conflicts_of(pin), *limits):
                 self.owners.setdefault(rule, []).append(pin)
         self._platforms = {platform: len(self.pins) + place for place, platform in enumerate(PLATFORMS, 1)}
-        self._last = len(self.pins) + len(PLATFORMS)
+        # Many may require what many provide. One variable between them keeps that from multiplying.
+        self._provided = {one: len(self.pins) + len(PLATFORMS) + place for place, one in enumerate(self._providers, 1)}
+        self._last = len(self.pins) + len(PLATFORMS) + len(self._provided)
 
     def answers(self, rule: Rule) -> list[Pin]:
         """Every pin that meets a need, or that a conflict forbids."""
-        label = f"feature:{rule.target}" if rule.kind == "requires" else rule.target
+        label = FEATURE + rule.target if rule.kind == "requires" else rule.target
         if rule.kind not in ("asks", "depends"):
             return [pin for pin in self.labelled.get(label, ()) if meets(pin, rule)]
         if (label, rule.wanted) not in self._answers:
@@ -56,32 +61,42 @@ class Formula:
         with Solver(name="minisat22", bootstrap_with=self._standing_clauses()) as solver:
             for rule in self.owners:
                 solver.append_formula(self._clauses(rule))
-            # Leaning towards what the walk will want lets one model answer most of its questions.
-            first = {pin.name: pin for pin in reversed([*self._wishes(), *self.pins])}
-            solver.set_phases([self._number(pin) * (1 if first[pin.name] is pin else -1) for pin in self.pins])
             if not solver.solve():
                 return None
-            model = solver.get_model()
+            # A full solve costs as much as the catalog is large, and propagation only as much as the solution is.
+            # So trust propagation, and when it has misled the walk, find the first wrong step by bisection.
+            wrong: set[tuple[int, ...]] = set()
+            while True:
+                chosen, steps = self._walk(solver, wrong)
+                if chosen is not None:
+                    return chosen
+                first = bisect_left(
+                    range(len(steps)), True, key=lambda last: not solver.solve([*chain(*steps[: last + 1])])
+                )
+                wrong.add((first, *steps[first]))
 
-            def settle(literals: list[int]) -> bool:
-                nonlocal model
-                if not all(model[abs(literal) - 1] == literal for literal in literals):
-                    if not solver.solve(literals):
-                        return False
-                    model = solver.get_model()
-                solver.append_formula([[literal] for literal in literals])
-                return True
+    def _walk(self, solver: Solver, wrong: set[tuple[int, ...]]) -> tuple[dict[str, Pin] | None, list[list[int]]]:
+        steps: list[list[int]] = []
+        taken: list[int] = []
 
-            granted: set[str] = set()
-            for wish in self._wishes():
+        def settle(literals: list[int]) -> bool:
+            if (len(steps), *literals) in wrong or (literals and not solver.propagate(taken + literals)[0]):
+                return False
+            steps.append(literals)
+            taken.extend(literals)
+            return True
+
+        granted: set[str] = set()
+        for wish in self.problem.wishes:
+            if id(wish) in self._numbers and wish.name not in granted:
                 rivals = [-self._number(pin) for pin in self.labelled[wish.name] if pin is not wish]
-                if wish.name not in granted and settle(rivals):
-                    granted.add(wish.name)
-            return walk(
-                self.problem,
-                lambda rule, asker: [*self.problem.options(rule, asker), *self.answers(rule)],
-                lambda pin: settle([self._number(pin)]),
-            )
+                granted.update([wish.name] if settle(rivals) else [])
+
+        def options(rule: Rule, asker: Pin | None) -> Iterator[Pin]:
+            yield from self.problem.options(rule, asker)
+            yield from self.answers(rule)
+
+        return walk(self.problem, options, lambda pin: settle([self._number(pin)])), steps
 
     def minimal_conflict(self) -> list[Rule]:
         """Rules that cannot all hold, although any fewer could."""
@@ -102,6 +117,8 @@ class Formula:
 
     def _take(self, rule: Rule, asker: Pin | None) -> None:
         self.owners.setdefault(rule, []).extend([asker] if asker else [])
+        if rule.kind == "requires" and self._providers.setdefault(rule.target, rule) is not rule:
+            return
         for pin in self.problem.options(rule, asker):
             if id(pin) not in self._numbers:
                 self.pins.append(pin)
@@ -112,14 +129,13 @@ class Formula:
     def _number(self, pin: Pin) -> int:
         return self._numbers[id(pin)]
 
-    def _wishes(self) -> list[Pin]:
-        return [pin for pin in self.problem.wishes if id(pin) in self._numbers]
-
     def _clauses(self, rule: Rule) -> list[list[int]]:
         owners = [-self._number(pin) for pin in self.owners[rule]]
         if rule.kind == "platforms":
             lacking = set(PLATFORMS) - platforms_of(self.owners[rule][0].platforms)
             return [[owner, -self._platforms[platform]] for owner in owners for platform in sorted(lacking)]
+        if rule.kind == "requires" and not any(rule.target in pin.provides for pin in self.labelled[rule.owner]):
+            return [[owner, self._provided[rule.target]] for owner in owners]
         answers = [self._number(pin) for pin in self.answers(rule)]
         if rule.kind == "conflicts":
             return [[owner, -other] for owner in owners for other in answers]
@@ -134,6 +150,8 @@ class Formula:
 
     def _standing_clauses(self) -> Iterator[list[int]]:
         yield [self._last, -self._last]
+        for provided, number in self._provided.items():
+            yield [-number, *map(self._number, self.labelled.get(FEATURE + provided, ()))]
         for choice in self.problem.platform_choices():
             yield sorted(self._platforms[platform] for platform in choice)
         for name in dict.fromkeys(pin.name for pin in self.pins):

@@ -35,7 +35,10 @@ def parse_lock(text: str, where: str = LOCK) -> Lock:
         )
     data = parse_toml(text, where)
     check_version(data.get("version"), VERSION, where)
-    lock = validate(Lock, data, where, REGENERATE)
+    hint = REGENERATE if where == LOCK else f"name a {LOCK}"
+    if "version" not in data:
+        raise BadInput(f"{where} is empty, or is not a capstore lock", hint=hint)
+    lock = validate(Lock, data, where, hint)
     check_lock(lock)
     return lock
 

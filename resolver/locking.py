@@ -1,7 +1,8 @@
 """From a manifest and the last lock to the next lock. Only what the manifest changed, or an update names, moves."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -23,9 +24,13 @@ class Update:
     names: Collection[str] = ()
     everything: bool = False
     profile: str | None = None
+    held: Collection[str] = ()
+    ignores_holds: bool = False
+    commits: Mapping[str, str] = field(default_factory=dict)
+    """For new entries that are to start at a given commit."""
 
     def covers(self, profile: str, name: str) -> bool:
-        return self.profile in (None, profile) and (self.everything or name in self.names)
+        return self.profile in (None, profile) and (self.everything or name in self.names) and name not in self.held
 
 
 def fits(pin: Pin, request: Request) -> bool:
@@ -57,7 +62,7 @@ class Locker:
         self.pinner = pinner
         self.manifest = manifest
         self.old = old
-        self.update = update
+        self.update = update if update.ignores_holds else replace(update, held=manifest.hold)
         self.frozen = frozen
         self._locked = {name: old.pins(name) for name in old.profiles}
         self._by_name: dict[str, list[Pin]] = {}
@@ -79,7 +84,7 @@ class Locker:
         ]
         if self.frozen and moving:
             raise stale([f"`{name}` of profile {profile} is not locked as it is written" for profile, name in moving])
-        self.pinner.fetcher.prefetch((wanted[profile][name], None) for profile, name in moving)
+        self.pinner.fetcher.prefetch((wanted[profile][name], self.update.commits.get(name)) for profile, name in moving)
         profiles = {}
         for profile, requests in wanted.items():
             direct = {
@@ -117,7 +122,17 @@ class Locker:
     def _direct(self, profile: str, name: str, request: Request, kept: Pin | None) -> Pin:
         if kept and not self.update.covers(profile, name) and not self.pinner.is_live(request):
             return kept
-        return self.seal(profile, self.pinner.look(name, request), kept)
+        pin = self.seal(profile, self.pinner.look(name, request, self.update.commits.get(name)), kept)
+        return kept if kept and self.pinner.fetcher.cutoff and self._is_older(pin, kept) else pin
+
+    def _is_older(self, pin: Pin, kept: Pin) -> bool:
+        """A minimum age holds an update back, and never undoes one."""
+        if pin.git and pin.commit and kept.commit and pin.commit != kept.commit:
+            mirror = self.pinner.fetcher.mirror(pin.git)
+            return mirror.time_of(pin.commit) < mirror.time_of(kept.commit)
+        return pin.is_package and [*map(int, re.findall(r"\d+", pin.label))] < [
+            *map(int, re.findall(r"\d+", kept.label))
+        ]
 
     def _complete(
         self, profile: str, requests: dict[str, Request], direct: dict[str, Pin]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from capstore.resolver.finding import Found, describe
+from capstore.resolver.plugins import describe_plugin, is_plugin
 from capstore.resolver.references import outside_references
 from capstore.schemas.errors import BadInput, Mismatch
 from capstore.schemas.lock import Pin
@@ -64,6 +65,11 @@ class Pinner:
             )
         opened = self.fetcher.open(request, commit)
         found = self.found_at(opened, request)
+        if (request.kind == "bundle" and not (found and found.traits.kind == "bundle")) or (
+            not found and not request.kind and is_plugin(opened.tree, opened.folder)
+        ):
+            traits = describe_plugin(opened.tree, opened.folder, Traits(kind="bundle", plugin={}))
+            found = Found(opened.folder, name, traits) if opened.tree.children(opened.folder) else None
         if found is None and not (request.kind and request.kind != "skill" and opened.tree.children(opened.folder)):
             raise self._nothing_there(name, request, opened)
         if found and found.source:
@@ -87,6 +93,9 @@ class Pinner:
         if not tree.children(folder):
             raise self._nothing_there(pin.name, pin, opened)
         tree.preload(tree.under(folder))
+        if pin.plugin is not None and pin.catalog:  # A marketplace may know nothing of a remote plugin's files.
+            described = describe_plugin(tree, folder, pin)
+            pin = replace(pin, plugin=described.plugin, servers=described.servers)
         outside = outside_references(tree, folder)
         subdir = join(os.path.relpath(folder, os.path.commonpath([folder, *outside]) or ".")) if outside else None
         includes = tuple(os.path.relpath(path, folder) for path in outside)
@@ -138,7 +147,9 @@ class Pinner:
 
     @staticmethod
     def _nothing_there(name: str, source: Source, opened: Opened) -> BadInput:
-        if opened.tree.children(opened.folder):
+        if opened.tree.get(opened.folder):
+            cause, hint = "is a file", "name the folder that holds it"
+        elif opened.tree.children(opened.folder) or source.is_folder:
             cause, hint = "has no SKILL.md or capability.yaml", "name the capability's own folder, or give its `kind`"
         else:
             above, _, last = opened.folder.rpartition("/")

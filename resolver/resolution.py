@@ -9,7 +9,7 @@ from capstore.resolver.layers import Layers, still_fits
 from capstore.resolver.lockfile import stale
 from capstore.resolver.solver import Problem, plain_walk
 from capstore.resolver.universe import Candidates, Shelf, systems_of
-from capstore.schemas.errors import BadInput, FetchFailed
+from capstore.schemas.errors import BadInput, Conflict, FetchFailed
 from capstore.schemas.lock import CatalogPin, LockedProfile, Pin
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import suggest
@@ -34,6 +34,14 @@ def solve(problem: Problem, asked_by: dict[str, str], settled: dict[str, Pin]) -
     if (chosen := formula.solve()) is None:
         raise explain(formula, lambda name: asked_by.get(name, MANIFEST), settled)
     return chosen
+
+
+def _check_owners(chosen: dict[str, Pin]) -> None:
+    for pin in chosen.values():
+        for name, owner in pin.owners.items():
+            if chosen[name].owner not in (None, owner):
+                message = f"`{pin.name}` depends on {owner}/{name}, not on {chosen[name].owner}/{name}"
+                raise Conflict(message, hint=f"add a catalog that has {owner}/{name} in a later layer")
 
 
 class Resolution:
@@ -69,7 +77,7 @@ class Resolution:
             wanted[name] = "*" if request.is_direct and not request.has_tree else request.version or "*"
             if not is_range(wanted[name]):
                 raise BadInput(
-                    f"{MANIFEST}: `{wanted[name]}` for `{name}` is not a version range",
+                    f"`{wanted[name]}` for `{name}` is not a version range",
                     hint="write one such as ^1.2, or *",
                 )
         locked = self._still_locked(profile, wanted, direct, before)
@@ -95,6 +103,7 @@ class Resolution:
             problem = Problem(candidates, wanted, self._wishes(profile, candidates, wanted), targets)
             solution = solve(problem, asked_by, before)
             chosen = within(solution) or solution
+            _check_owners(chosen)
             self._report(chosen, candidates, before)
             self._pinner.prefetch(chosen.values())
         sealed = [
@@ -174,6 +183,14 @@ class Resolution:
     def _check_names(self, candidates: Candidates, wanted: dict[str, str]) -> None:
         for name in wanted:
             if not candidates.named(name, None):
+                if (
+                    gone := {pin.catalog for pin in self._old.capabilities.values() if pin.name == name}
+                    & self._changed - self._manifest.catalogs.keys()
+                ):
+                    raise Conflict(
+                        f"`{name}` comes from the catalog {gone.pop()}, and no other has it",
+                        hint=f"remove `{name}` first",
+                    )
                 hint = suggest(name, self._layers.names(), or_any=False) or "`capstore search WORD` looks through them"
                 unknown = BadInput(
                     f"no catalog has `{name}`",
@@ -187,6 +204,7 @@ class Resolution:
         locked = sorted(candidates.locked.items())
         named = [name for name in sorted(wanted) if name in self._update.names and self._update.covers(profile, name)]
         return [
+            *(pin for name, pin in locked if name in self._update.held),
             *(pin for name, pin in locked if name in wanted and satisfies(pin.version, wanted[name])),
             *(pin for name in named for pin in candidates.named(name, None) if satisfies(pin.version, wanted[name])),
             *(pin for name, pin in locked if name not in wanted),
@@ -195,14 +213,18 @@ class Resolution:
     def _report(self, chosen: dict[str, Pin], candidates: Candidates, before: dict[str, Pin]) -> None:
         events = self._pinner.events
         provided = {one for pin in chosen.values() for one in pin.provides}
+        required = {one for pin in chosen.values() for one in pin.requires}
+        for needed, favourite in candidates.prefer.items():
+            if not any(needed in pin.provides for pin in candidates.named(favourite, None)):
+                known = sorted(self._layers.providers(needed))
+                events.warn(f"the preferred `{favourite}` does not provide {needed}. {suggest(favourite, known)}")
+            elif needed in required and favourite not in chosen:
+                events.warn(
+                    f"`{favourite}` is preferred for {needed}, but another provider is there, or it does not fit"
+                )
         for pin in (pin for name, pin in chosen.items() if name not in before):
             for missing in sorted(set(pin.recommends) - provided):
                 events.note(f"`{pin.name}` would also use {missing}, which nothing in the profile provides")
-            for needed in pin.requires:
-                if (favourite := candidates.prefer.get(needed)) and favourite not in chosen:
-                    events.warn(
-                        f"`{favourite}` is preferred for {needed}, but another provider is there, or it does not fit"
-                    )
             newer = (one for one in candidates.named(pin.name, None) if order(one.version) > order(pin.version))
             if candidates.portable_first and (
                 passed := next((one for one in newer if systems_of(one) < systems_of(pin)), None)

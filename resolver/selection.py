@@ -8,6 +8,7 @@ from typing import Literal
 from capstore.resolver.finding import Found, find, marker
 from capstore.resolver.pasting import from_command, is_remote_server, server_name
 from capstore.resolver.pinning import Pinner
+from capstore.resolver.plugins import find_plugins, has_more_than_skills
 from capstore.resolver.references import outside_references
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.launch import Launch, check_launch
@@ -141,7 +142,7 @@ def name_clash(name: str, first: Request, second: Request) -> Conflict:
     return Conflict(
         f"two capabilities are called `{name}`",
         details=[first.origin or "one from a catalog", second.origin or "one from a catalog"],
-        hint=f"add the second under another name, with `--only {name} --as OTHER`, or remove the first",
+        hint="add the second under another name, by itself and with `--as OTHER`, or remove the first",
         code="name-clash",
     )
 
@@ -156,13 +157,28 @@ def _from_tree(
     opened = fetcher.open(request)
     fallback = default_name(fetcher.local(request.location) if request.is_folder else request.location)
     everything = find(opened.tree, opened.folder, fallback)
+    plugins = find_plugins(opened.tree, opened.folder, fallback) if choice.kind in (None, "bundle") else []
+    # A plugin that has only skills is offered as those, which can then be updated and removed one by one.
+    whole = [one for one in plugins if choice.kind or one.name in only or has_more_than_skills(opened.tree, one)]
+    whole = [
+        one
+        for one in whole
+        if choice.kind
+        or not any(other.name == one.name for other in everything)
+        or has_more_than_skills(opened.tree, one)
+    ]
+    folders, names = {one.folder for one in whole}, {one.name for one in whole}
+    inner = {one.folder for one in everything if _is_part(one.folder, folders)}
+    everything = [*whole, *(one for one in everything if one.name not in names or one.folder not in inner)]
     is_plain = not everything or (
         choice.kind == "mcp-server" and not any(found.error or found.traits.kind == choice.kind for found in everything)
     )
     if is_plain and choice.kind and choice.kind != "skill" and opened.tree.children(opened.folder):
         name = slug(opened.folder.rpartition("/")[2] or fallback)
         return [(name, replace(request, kind=choice.kind, editable=choice.editable))]
-    candidates = _candidates(everything, choice.kind, request, opened)
+    candidates = _candidates(
+        [one for one in everything if one in whole or one.folder not in inner], choice.kind, request, opened
+    )
     offered += [found.name for found in everything]
     if only:
         picked = [found for name in only for found in _named(everything, name, opened.folder)]
@@ -179,10 +195,18 @@ def _from_tree(
     for found in picked:
         if found.error:
             raise found.error
-        pinner.remember(opened.tree, found)
+        if found.traits.plugin is None:
+            pinner.remember(opened.tree, found)
         if found.own_name and found.own_name != found.name and not choice.name:
             pinner.events.note(f"several capabilities are called `{found.own_name}`: {found.folder} is `{found.name}`")
     return [(found.name, _entry(fetcher, request, opened, found, choice.editable)) for found in picked]
+
+
+def _is_part(folder: str, plugins: set[str]) -> bool:
+    steps = folder.split("/")
+    return folder in plugins or any(
+        step == "skills" and "/".join(steps[:place]) in plugins for place, step in enumerate(steps)
+    )
 
 
 def _candidates(everything: list[Found], kind: Kind | None, request: Request, opened: Opened) -> list[Found]:
@@ -236,6 +260,8 @@ def _ask(pinner: Pinner, candidates: list[Found], request: Request) -> list[Foun
 
 
 def _entry(fetcher: Fetcher, request: Request, opened: Opened, found: Found, editable: bool) -> Request:
+    if found.traits.plugin is not None:
+        request = replace(request, kind="bundle")
     if not request.is_folder:
         return replace(request, path=found.folder or None)
     below = os.path.relpath(found.folder or ".", opened.folder or ".")

@@ -1,6 +1,7 @@
 """How a server or program is started and checked. A capability declares this, and a manifest may override it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -47,6 +48,28 @@ def looks_secret(name: str) -> bool:
     return re.search(r"(?i)token|secret|passw|credential|authorization|cookie|api[-_]?key|[-_]key$", name) is not None
 
 
+def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
+    """The words of a command line that plainly hold a secret, each with a name for it and the secret itself."""
+    found = {}
+    for place, (before, word) in enumerate(zip(["", *words], words, strict=False)):
+        label, joined, value = (
+            word.partition("=") if re.match(r"-*[\w-]+=", word) else (before * before.startswith("-"), "", word)
+        )
+        is_named = re.search(r"(?i)(token|secret|password|passwd|(api|access|secret)[-_]?key)$", label)
+        if inner := re.search(
+            r"://[^/\s:@]*:([^/\s@$]+)@|"
+            r"\b(?:Bearer ([\w.-]{12,})|((?:sk-|ghp_|github_pat_|glpat-|xox[bp]-)[\w-]{16,}))",
+            word,
+        ):
+            found[place] = (
+                label if is_named else "password" if inner[1] else "token",
+                inner[1] or inner[2] or inner[3],
+            )
+        elif is_named and len(value) >= 8 and "${" not in value and (joined or not value.startswith("-")):
+            found[place] = (label, value)
+    return {place: (re.sub(r"\W", "_", label.lstrip("-")).upper(), secret) for place, (label, secret) in found.items()}
+
+
 def check_launch(launch: Launch, where: str) -> None:
     """Refuse secrets, and text that a host or the system would read as something else."""
     for name in (*launch.env, *launch.optional_env, *launch.variables):
@@ -61,6 +84,13 @@ def check_launch(launch: Launch, where: str) -> None:
         for word in (launch.command or "", *(launch.args or ()), *launch.health, *launch.variables.values())
     ):
         raise BadInput(f"{where}: a command, argument or variable holds a NUL", hint="remove it")
+    for name, _ in secrets_in(
+        [*(launch.args or ()), *(f"{name}={value}" for name, value in launch.variables.items())]
+    ).values():
+        raise BadInput(
+            f"{where}: an argument or variable holds a secret",
+            hint=f"export it as {name}, pass --env {name}, and write '${{{name}}}' in its place",
+        )
     plain = {
         name: re.sub(r"\$\{\w+(:-[^${}]*)?\}", "", value)
         for name, value in {"url": launch.url or "", **launch.headers}.items()

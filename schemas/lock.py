@@ -30,6 +30,8 @@ class Pin(Traits, Source):
     """With `includes`: where its own folder is within the object."""
     hash: str | None = field(default=None, metadata=HEX_64)
     """The tree's BLAKE3 address. A folder that git pins has none, nor has a package that differs by machine."""
+    part_of: tuple[str, ...] = ()
+    """Never in a lock. While a farm is made: the name and folder of the plugin that this is a part of."""
     wanted: str | None = None
     """For a package: the range that the manifest asked for."""
     ecosystem: Literal["npm", "pypi"] | None = None
@@ -109,14 +111,16 @@ def check_lock(lock: Lock) -> None:
     for name, catalog in lock.catalogs.items():
         check_source(catalog, f"{LOCK}: catalog `{name}`")
     for key, pin in lock.capabilities.items():
-        check_name(pin.name, LOCK)
+        for name in (pin.name, *pin.servers):
+            check_name(name, LOCK)
+        stated = [path for part, paths in (pin.plugin or {}).items() if part != "hooks" for path in paths]
         check_source(pin, f"{LOCK}: `{key}`")
         if (pin.git and not (pin.commit and pin.hash)) or (pin.archive and not (pin.sha256 and pin.hash)):
             raise BadInput(f"{LOCK}: `{key}` lacks its hash, commit or digest", hint=REGENERATE)
         top = pin.npm_packages.get(f"node_modules/{pin.npm}", {"name": None})
         if (pin.npm and "name" in top) or (pin.is_package and not (pin.ecosystem and pin.declared)):
             raise BadInput(f"{LOCK}: `{key}` does not pin {pin.location}", hint=REGENERATE)
-        for inner in (pin.subdir, pin.entrypoint, *pin.members.values()):
+        for inner in (pin.subdir, pin.entrypoint, *pin.members.values(), *stated, *[".."] * bool(pin.part_of)):
             if inner and (inner.startswith("/") or ".." in inner.split("/")):
                 raise BadInput(f"{LOCK}: `{key}` names {inner}, which is outside its folder", hint=REGENERATE)
     for name, profile in lock.profiles.items():

@@ -67,6 +67,10 @@ class Manifest(Record):
     """One of these public keys must have signed each catalog, and each capability that comes from none."""
     caches: tuple[Cache, ...] = ()
     """Tried in order before any source."""
+    hold: tuple[str, ...] = ()
+    """Capabilities that `update` leaves where they are."""
+    minimum_release_age: str | None = field(default=None, metadata={"pattern": "^[0-9]{1,5} ?[hdwHDW]$"})
+    """Such as `7d`. Commits and packages that are younger are passed over."""
     policy: Policy = field(default_factory=Policy)
     routing: Routing = field(default_factory=Routing)
     activation: dict[str, Applies] = field(default_factory=dict)
@@ -112,6 +116,11 @@ class Manifest(Record):
     def preferences(self, profile: str) -> dict[str, str]:
         own = [self.profiles[step].prefer for step in self.lineage(profile) if step in self.profiles]
         return {provided: name for table in (self.prefer, *own) for provided, name in table.items()}
+
+    def release_age(self) -> int:
+        """In seconds."""
+        age = (self.minimum_release_age or "0h").lower()
+        return int(age[:-1]) * 3600 * {"h": 1, "d": 24, "w": 168}[age[-1]]
 
     def signed_catalogs(self) -> dict[str, Catalog]:
         return {name: replace(catalog, keys=catalog.keys or self.signed_by) for name, catalog in self.catalogs.items()}

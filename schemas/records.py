@@ -77,7 +77,7 @@ def _builder(hint: Any) -> Callable[[Any], Any]:
         item = _builder(arguments[1])
         return lambda data: {key: item(value) for key, value in data.items()}
     for choice in arguments:
-        if get_origin(choice) is tuple:
+        if get_origin(choice) in (tuple, dict):
             item = _builder(cast(Any, choice))
             return lambda data: None if data is None else item(data)
         if is_dataclass(choice):

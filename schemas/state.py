@@ -28,6 +28,7 @@ class Member(TypedDict):
     variables: NotRequired[dict[str, list[str]]]
     health: NotRequired[list[str]]
     patience: NotRequired[int]
+    lenient: NotRequired[bool]  # A plugin's server: if it cannot start, the rest is still wanted.
     python: NotRequired[str]  # The version that it was built for.
     confine: NotRequired[dict[str, Any]]
     # What policy and contracts go by.
@@ -41,6 +42,7 @@ class Member(TypedDict):
     channel: NotRequired[str]
     catalog: NotRequired[str]
     editable: NotRequired[bool]
+    part_of: NotRequired[str]  # Its plugin.
     needs: NotRequired[list[str]]
     approvals: NotRequired[dict[str, str]]
     platforms: NotRequired[list[str]]

@@ -13,11 +13,15 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Traits(Launch):
     kind: Kind = "skill"
     version: str | None = None
+    owner: str | None = None
+    """If its name was `owner/name`."""
     description: str | None = None
     entrypoint: str | None = None
     """The main file: a tool's program, or a prompt's text."""
     dependencies: dict[str, str] = field(default_factory=dict)
     """Capabilities that must be installed too, each with a version range."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """For those dependencies that were named as `owner/name`."""
     members: dict[str, str] = field(default_factory=dict)
     """For those dependencies that a bundle carries itself: their folders within it."""
     provides: tuple[str, ...] = ()
@@ -36,3 +40,7 @@ class Traits(Launch):
     task_shapes: tuple[str, ...] = ()
     intents: tuple[str, ...] = ()
     """With `phases` and `task_shapes`: when it applies."""
+    plugin: dict[str, tuple[str, ...]] | None = None
+    """For a plugin: the paths that it states for its `skills`, `commands` and `agents`."""
+    servers: dict[str, Launch] = field(default_factory=dict)
+    """A plugin's servers."""

@@ -2,6 +2,7 @@
 
 import click
 
+from capstore.cli.completion import capability_names
 from capstore.cli.invocation import CHANGES, Invocation, command, profile_option
 from capstore.cli.reports import show_outcome
 from capstore.profiles import changes
@@ -27,7 +28,7 @@ def init_command(call: Invocation, hosts: tuple[str, ...]) -> None:
 @command(
     "add",
     *CHANGES,
-    example="capstore add anthropics/skills --only pdf\ncapstore add ./team-skills --all --profile review\n"
+    example="capstore add anthropics/skills --only mcp-builder\ncapstore add ./team-skills --all --profile review\n"
     "capstore add --mcp npm:@modelcontextprotocol/server-filesystem --as files -- .",
 )
 @click.argument("sources", metavar="SOURCE... [-- ARGS]", nargs=-1)
@@ -93,7 +94,7 @@ def add_command(
 
 
 @command("remove", *CHANGES, example="capstore remove pdf")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=capability_names)
 @profile_option("Remove from this profile.")
 def remove_command(call: Invocation, names: tuple[str, ...], profile: str | None) -> None:
     """Remove capabilities, and what only they needed."""
@@ -101,11 +102,35 @@ def remove_command(call: Invocation, names: tuple[str, ...], profile: str | None
 
 
 @command("update", *CHANGES, example="capstore update\ncapstore update pdf --dry-run")
-@click.argument("names", metavar="[NAME...]", nargs=-1)
+@click.argument("names", metavar="[NAME...]", nargs=-1, shell_complete=capability_names)
 @profile_option("Update only this profile.")
 def update_command(call: Invocation, names: tuple[str, ...], profile: str | None) -> None:
-    """Move pins to what their sources hold now."""
-    show_outcome(call, changes.update(call.project(), call.options, names, profile), unchanged="Up to date.")
+    """Move pins to what their sources hold now. With --dry-run it shows what `diff` would."""
+    outcome = changes.update(call.project(), call.options, names, profile)
+    if not call.dry_run:
+        show_outcome(call, outcome, unchanged="Up to date.")
+        return
+    from capstore.cli.diffs import show_differences  # noqa: PLC0415 - `add` lives here, and has to start quickly
+    from capstore.profiles.comparing import compare_farms  # noqa: PLC0415
+
+    found = compare_farms(call.store, outcome.farms)
+    if not call.terminal.json:
+        show_differences(call.terminal, found)
+    show_outcome(
+        call,
+        outcome if call.terminal.json else outcome._replace(changes=[]),
+        unchanged="Up to date.",
+        differences=found,
+    )
+
+
+@command("hold", "user", "dry_run", example="capstore hold pdf\ncapstore hold pdf --release")
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=capability_names)
+@click.option("--release", is_flag=True, help="Let `update` move them again.")
+def hold_command(call: Invocation, names: tuple[str, ...], release: bool) -> None:
+    """Keep capabilities where they are when `update` runs."""
+    done = f"`update` now {'moves' if release else 'passes over'} {', '.join(names)}."
+    show_outcome(call, changes.hold(call.project(), call.options, names, release=release), unchanged=done, changed=done)
 
 
 @command("lock", "user", "dry_run", "trust", example="capstore lock")

@@ -2,6 +2,7 @@
 
 import click
 
+from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.profiles.cataloging import layers_around, layers_of
 from capstore.profiles.reasons import needs_in, profile_with
@@ -11,7 +12,7 @@ from capstore.schemas.text import count
 
 
 @command("why", *READS, example="capstore why fast-search")
-@click.argument("name")
+@click.argument("name", shell_complete=capability_names)
 @profile_option("Look in this profile.")
 def why_command(call: Invocation, name: str, profile: str | None) -> None:
     """Say why a capability is installed."""

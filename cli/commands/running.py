@@ -4,6 +4,7 @@ import shlex
 
 import click
 
+from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation, command
 from capstore.profiles import running
 
@@ -36,7 +37,7 @@ def env_command(call: Invocation, shell: str) -> None:
 
 
 @command("mcp-run", *READS, example="capstore mcp-run files")
-@click.argument("name")
+@click.argument("name", shell_complete=capability_names)
 def mcp_run_command(call: Invocation, name: str) -> int:
     """Become an MCP server of the active generation. Hosts run this."""
     return running.run_server(running.setting_of(call.store, call.project), name)

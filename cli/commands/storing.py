@@ -4,6 +4,7 @@ import re
 
 import click
 
+from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.cli.reports import size
 from capstore.profiles import collecting, inventory
@@ -100,7 +101,7 @@ def store_add(call: Invocation, paths: tuple[str, ...]) -> None:
 
 
 @command("path", *READS, group=store_command, example='cat "$(capstore store path pdf)/SKILL.md"')
-@click.argument("name")
+@click.argument("name", shell_complete=capability_names)
 @profile_option("Look in this profile.")
 def store_path(call: Invocation, name: str, profile: str | None) -> None:
     """Print where a capability, or an address, is in the store."""

@@ -2,6 +2,7 @@
 
 import click
 
+from capstore.cli.completion import profile_names
 from capstore.cli.invocation import CHANGES, Invocation, command, profile_option
 from capstore.cli.reports import show_outcome
 from capstore.profiles import switching
@@ -23,7 +24,7 @@ def sync_command(
 
 
 @command("switch", *CHANGES, example="capstore switch review")
-@click.argument("profile")
+@click.argument("profile", shell_complete=profile_names)
 def switch_command(call: Invocation, profile: str) -> None:
     """Activate another profile."""
     outcome = switching.switch(call.project(), call.options, profile)

@@ -89,15 +89,15 @@ def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], w
         if FILE in made or TOP in made:
             text = re.sub(r"\{\r?\n\}\r?\n\Z", "", text)
         agrees = _pruned(form.parse(text)) == _pruned(expected)
-    except ValueError:
-        agrees = False
+    except ValueError as error:
+        raise unreadable(where, str(error)) from None
     if not agrees:
         raise unreadable(where, "it is laid out in a way that capstore cannot edit safely")
     return bom + text
 
 
 def is_blank(text: str) -> bool:
-    return not re.search(r"(?m)^[ \t]*(?!//)[^\s]", split_bom(text)[1])
+    return not re.search(r"(?m)^[ \t]*(?!//)[^\s]", re.sub(r"(?s)\A\s*/\*.*?\*/", "", split_bom(text)[1]))
 
 
 def unreadable(where: str, cause: str) -> BadInput:

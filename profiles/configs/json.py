@@ -111,5 +111,5 @@ def _descend(text: str, steps: Key) -> tuple[int, Key]:
         if not found:
             return opening, steps[depth:]
         if text[opening := found[-1].value] not in "[{":
-            raise ValueError(f"`{step}` is not a container")
+            raise ValueError(f"`{step.removesuffix(LIST_MARK)}` should be an object or a list; delete that key")
     return opening, []

@@ -72,7 +72,7 @@ def _fill(stage: Stage, members: list[Member], dialect: str) -> None:
             inner = inner.replace("commands/skill/", "skills/", dialect == "skill").replace(
                 f"commands/{dialect}/", "commands/"
             )
-            path = f"{stage.folder}/{inner.replace('agents/markdown/', 'agents/')}"
+            path = f"{stage.folder}/{inner.replace('agents/claude/', 'agents/')}"
             if inner.startswith("bin/"):
                 words = [*own_command(), "run", "--", inner[4:]]
                 task = f"{launching.CONTRACT}={shlex.quote(stage.folder)}/task.json"

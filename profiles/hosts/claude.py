@@ -10,12 +10,14 @@ HOST = Host(
     aliases=("claude-code",),
     signs=(".claude", "CLAUDE.md", _HOME),
     project=Scope(
+        agents=".claude/agents",
         skills=(".claude/skills",),
         commands=".claude/commands",
         servers=(".mcp.json",),
         grants=".claude/settings.local.json",
     ),
     user=Scope(
+        agents=f"{_HOME}/agents",
         skills=(f"{_HOME}/skills",),
         commands=f"{_HOME}/commands",
         servers=("${CLAUDE_CONFIG_DIR:-~}/.claude.json",),
@@ -25,4 +27,5 @@ HOST = Host(
     grants_key=("permissions", "additionalDirectories[]"),
     trust_step="approve the project's servers when it asks",
     command_dialect="markdown",
+    agent_dialect="claude",
 )

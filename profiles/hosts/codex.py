@@ -36,9 +36,13 @@ HOST = Host(
     program="codex",
     aliases=("codex-cli",),
     signs=(".codex", _HOME),
-    project=Scope(skills=(".agents/skills", ".codex/skills"), servers=(".codex/config.toml",)),
-    user=Scope(skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/config.toml",)),
+    project=Scope(agents=".codex/agents", skills=(".agents/skills", ".codex/skills"), servers=(".codex/config.toml",)),
+    user=Scope(
+        agents=f"{_HOME}/agents", skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/config.toml",)
+    ),
     servers_key="mcp_servers",
     entry=_entry,
     trust_step="trust this folder when it asks",
+    agent_dialect="codex",
+    follows_agent_links=False,
 )

@@ -10,12 +10,16 @@ HOST = Host(
     aliases=("github-copilot", "copilot-cli"),
     signs=(".github/copilot-instructions.md", ".github/skills", _HOME),
     project=Scope(
+        agents=".github/agents",
         skills=(".agents/skills", ".claude/skills", ".github/skills"),
         servers=(".mcp.json",),
         grants=f"{_HOME}/permissions-config.json",
     ),
-    user=Scope(skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/mcp-config.json",)),
+    user=Scope(
+        agents=f"{_HOME}/agents", skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/mcp-config.json",)
+    ),
     grants_key=("locations", PROJECT, "allowed_directories[]"),
     trust_step="trust this folder when it asks",
     longest_description=1024,
+    agent_dialect="copilot",
 )

@@ -10,8 +10,9 @@ HOST = Host(
     name="cursor",
     program="cursor-agent",
     signs=(".cursor", ".cursorrules", "~/.cursor"),
-    project=Scope(skills=_SKILLS, commands=".cursor/commands", servers=(".cursor/mcp.json",)),
+    project=Scope(agents=".cursor/agents", skills=_SKILLS, commands=".cursor/commands", servers=(".cursor/mcp.json",)),
     user=Scope(
+        agents="~/.cursor/agents",
         skills=tuple(f"~/{folder}" for folder in _SKILLS),
         commands="~/.cursor/commands",
         servers=("~/.cursor/mcp.json",),
@@ -19,5 +20,7 @@ HOST = Host(
     entry=lambda server: remote(server, _REFERENCE) if server.url else usual_entry(server, _REFERENCE),
     trust_step="trust this folder and approve its servers",
     follows_links=False,
-    command_dialect="markdown",
+    command_dialect="plain",
+    agent_dialect="plain",
+    follows_agent_links=False,
 )

@@ -10,13 +10,19 @@ HOST = Host(
     aliases=("gemini-cli",),
     signs=(".gemini", "GEMINI.md", f"{_HOME}/.gemini"),
     project=Scope(
-        skills=(".agents/skills", ".gemini/skills"), commands=".gemini/commands", servers=(".gemini/settings.json",)
+        agents=".gemini/agents",
+        skills=(".agents/skills", ".gemini/skills"),
+        commands=".gemini/commands",
+        servers=(".gemini/settings.json",),
     ),
     user=Scope(
+        agents=f"{_HOME}/.gemini/agents",
         skills=(f"{_HOME}/.agents/skills", f"{_HOME}/.gemini/skills"),
         commands=f"{_HOME}/.gemini/commands",
         servers=(f"{_HOME}/.gemini/settings.json",),
     ),
     trust_step="start it at the project's top, and trust that folder",
     command_dialect="gemini",
+    agent_dialect="plain",
+    follows_agent_links=False,
 )

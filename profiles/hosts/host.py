@@ -42,6 +42,8 @@ class Host(NamedTuple):
     longest_description: int | None = None
     """It drops a skill whose description is longer."""
     command_dialect: str = "skill"
+    agent_dialect: str | None = None
+    follows_agent_links: bool = True
     servers_key: str = "mcpServers"
     entry: Callable[[Server], dict[str, Any]] = usual_entry
     fillers: tuple[tuple[str, str], ...] = ()

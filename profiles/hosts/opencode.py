@@ -20,11 +20,13 @@ HOST = Host(
     program="opencode",
     signs=(".opencode", "opencode.json", "opencode.jsonc", _HOME),
     project=Scope(
+        agents=".opencode/agents",
         skills=(".agents/skills", ".claude/skills", ".opencode/skills"),
         commands=".opencode/commands",
         servers=("opencode.json", "opencode.jsonc"),
     ),
     user=Scope(
+        agents=f"{_HOME}/agents",
         skills=("~/.agents/skills", "~/.claude/skills", f"{_HOME}/skills"),
         commands=f"{_HOME}/commands",
         servers=(f"{_HOME}/opencode.json", f"{_HOME}/opencode.jsonc"),
@@ -32,5 +34,6 @@ HOST = Host(
     servers_key="mcp",
     entry=_entry,
     fillers=(("$schema", "https://opencode.ai/config.json"),),  # Otherwise it writes that itself.
-    command_dialect="markdown",
+    command_dialect="plain",
+    agent_dialect="opencode",
 )

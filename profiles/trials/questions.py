@@ -21,14 +21,14 @@ Answer = dict[str, list[str]]
 """`skills`, `servers` and, where the host can be asked for them, `commands`."""
 
 
-def _run(*command: str, **variables: str) -> str:
+def _run(*command: str, excuse: str = "\0", **variables: str) -> str:
     with tempfile.TemporaryFile() as output:  # Some hosts exit before a pipe has drained.
         done = subprocess.run(
             command, env=os.environ | variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         output.seek(0)
         text = re.sub(r"\x1b\[[0-9;]*m", "", output.read().decode(errors="replace"))
-    if done.returncode:
+    if done.returncode and excuse not in text:
         sys.exit(f"`{' '.join(command[:3])}` exited {done.returncode}: {text[-500:]}")
     return text
 
@@ -143,7 +143,7 @@ def _continue(model: MockModel, extra: list[str]) -> Answer:
             json.dumps({"name": "t", "version": "1", "schema": "v1", "models": [mock], "mcpServers": chosen}),
         )
         model.requests.clear()
-        _run(*extra, "cn", "-p", "hi", "--config", config)
+        _run(*extra, "cn", "-p", "hi", "--config", config, excuse="failed to load")
         return {
             tool["function"]["name"]: tool["function"]["description"]
             for one in model.requests

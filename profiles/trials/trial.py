@@ -143,7 +143,9 @@ def _verdict(
     else:
         return (
             "skipped",
-            "a remote server needs the network" if "remote" in member else f"hosts do not load a {member['kind']}",
+            "a remote server needs the network"
+            if "remote" in member
+            else f"hosts cannot be asked about a {member['kind']}",
         )
     if section not in installed:
         return "skipped", f"{host} cannot be asked for its {section}"

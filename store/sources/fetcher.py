@@ -34,6 +34,10 @@ class Fetcher:
         """The project's folder, which relative paths start from."""
         self.limits = limits
         self.offline = offline
+        self.cutoff: int | None = None
+        """What was released after this time is passed over."""
+        self.moving: dict[str, str] = {}
+        """Folders that this command will create by a move, each with where it still is."""
         self._credentials: dict[str, str] = {}
         self._opened: dict[tuple[str | None, ...], Opened | FetchFailed] = {}
 
@@ -50,10 +54,11 @@ class Fetcher:
         return bare
 
     def local(self, path: str) -> str:
-        return os.path.realpath(os.path.join(self.base, os.path.expanduser(path)))
+        real = os.path.realpath(os.path.join(self.base, os.path.expanduser(path)))
+        return self.moving.get(real, real)
 
     def is_inside(self, path: str) -> bool:
-        return is_within(self.local(path), self.base)
+        return is_within(local := self.local(path), self.base) or local in self.moving.values()
 
     def index_name(self, catalog: Source) -> str:
         """A catalog's index lies among the mirrors, and gc treats it like one."""
@@ -109,7 +114,7 @@ class Fetcher:
 
     def _git(self, url: str, ref: str | None) -> Opened:
         mirror = self.mirror(url)
-        commit, tag = mirror.resolve(ref)
+        commit, tag = mirror.resolve(ref) if self.cutoff is None else mirror.resolve_before(ref, self.cutoff)
         return Opened(mirror.tree(commit), "", commit=commit, tag=tag)
 
     def _archive(self, location: str, sha256: str | None) -> Opened:
@@ -126,7 +131,8 @@ class Fetcher:
     def _folder(self, source: Source) -> Opened:
         path = self.local(source.location)
         if not os.path.isdir(path):
-            raise FetchFailed(f"there is no folder {source.location}", hint="restore it, or remove its entry")
+            hint = "name the folder that holds it" if os.path.exists(path) else "restore it, or remove its entry"
+            raise FetchFailed(f"there is no folder {source.location}", hint=hint)
         top = self.surroundings(source)
         folder = join(os.path.relpath(path, top))
         tree = self._folder_tree(top)

@@ -62,6 +62,36 @@ class Mirror:
             )
         return self.resolve(f"refs/tags/{tag}")[0], tag
 
+    def resolve_before(self, ref: str | None, cutoff: int) -> tuple[str, str | None]:
+        """Like `resolve`, for a branch or range as it was at that time. A commit or tag that is named is taken."""
+        commit, tag = self.resolve(ref)
+        if self.time_of(commit) <= cutoff or (ref and not tag and self.refs().get(ref) != "heads"):
+            return commit, tag
+        if failure := self._fetch_history():
+            raise self._unreachable(failure)
+        if tag and ref:
+            from capstore.store.versions import newest  # noqa: PLC0415 - few refs are ranges
+
+            aged = [
+                name
+                for name, kind in self.refs().items()
+                if kind == "tags" and 0 < self.time_of(f"refs/tags/{name}") <= cutoff
+            ]
+            older = (tag := newest(aged, ref)) and self._commit_of(f"refs/tags/{tag}")
+        else:
+            older = self._git("rev-list", "-1", "--first-parent", f"--min-age={cutoff}", commit).stdout.decode().strip()
+        if not older:
+            raise FetchFailed(
+                f"{self.shown} has no commit as old as `minimum-release-age`",
+                hint="wait, or name a tag or commit with #REF",
+                code="too-new",
+            )
+        return older, tag
+
+    def time_of(self, name: str) -> int:
+        """The committer's date, or 0 if the mirror lacks the commit."""
+        return int(self._git("log", "-1", "--format=%ct", name, "--").stdout or 0)
+
     def ensure(self, commits: Iterable[str]) -> None:
         """Have these commits, with one fetch for all that are missing."""
         missing = [commit for commit in sorted(set(commits)) if not self._commit_of(commit)]

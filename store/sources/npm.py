@@ -24,7 +24,7 @@ _FLAGS = ("--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error",
 _SHAPE = ("--install-strategy=hoisted", "--include=optional", "--include=peer", "--legacy-peer-deps=false")
 
 
-def resolve(folder: str, declared: Sequence[str], origin: str, own_lock: bytes | None = None) -> Packages:
+def resolve(folder: str, declared: Sequence[str], origin: str, own_lock: bytes | None, before: str | None) -> Packages:
     """The closure of `NAME@RANGE` lines, for all platforms."""
     wanted = dict(_split(line) for line in declared)
     for name, spec in wanted.items():
@@ -34,7 +34,7 @@ def resolve(folder: str, declared: Sequence[str], origin: str, own_lock: bytes |
     if own_lock:
         disk.write(f"{folder}/package-lock.json", own_lock)
     only_lock = ("--package-lock-only", "--package-lock", "--lockfile-version=3", "--omit-lockfile-registry-resolved")
-    _npm(folder, origin, "install", *only_lock, "--ignore-scripts")
+    _npm(folder, origin, "install", *only_lock, "--ignore-scripts", *[f"--before={before}"] * bool(before))
     packages = {}
     for place, entry in sorted(disk.read_json(f"{folder}/package-lock.json")["packages"].items()):
         if place and ("resolved" in entry or not (entry.get("integrity") or entry.get("inBundle"))):

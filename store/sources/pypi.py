@@ -49,7 +49,7 @@ def canonical(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
 
 
-def resolve(folder: str, declared: Sequence[str], builds: Sequence[str], origin: str) -> Packages:
+def resolve(folder: str, declared: Sequence[str], builds: Sequence[str], origin: str, before: str | None) -> Packages:
     """The closure, for all platforms and Python versions. Only the packages in `builds` may run their own build."""
     for line in declared:
         if not _REQUIREMENT.fullmatch(line):
@@ -58,7 +58,7 @@ def resolve(folder: str, declared: Sequence[str], builds: Sequence[str], origin:
             )
     disk.write(f"{folder}/wanted.in", "\n".join(declared).encode())
     shape = ("--universal", f"--python-version={OLDEST_PYTHON}", "--generate-hashes", "--no-header", "--no-annotate")
-    text = _uv(folder, origin, builds, "compile", *shape, "wanted.in")
+    text = _uv(folder, origin, builds, "compile", *shape, *[f"--exclude-newer={before}"] * bool(before), "wanted.in")
     lines = [line.split("--hash=") for line in text.replace("\\\n", "").splitlines() if line[:1].isalnum()]
     packages = {pinned.strip(): tuple(sorted(digest.strip() for digest in digests)) for pinned, *digests in lines}
     _check(packages, origin)

@@ -1,12 +1,14 @@
 """The real host programs, which `make test-hosts` installs."""
 
+import json
 import os
+import subprocess
 
 import pytest
 
 from capstore.profiles.trials.trial import ask_host
 from support.catalogs import FIXTURES
-from support.world import skill, write
+from support.world import contents, skill, skills, write
 
 HOSTS = os.environ.get("CAPSTORE_HOSTS", "").split()
 pytestmark = pytest.mark.skipif(not HOSTS, reason="run `make test-hosts`")
@@ -43,10 +45,50 @@ def test_under_a_contract_a_host_sees_only_its_skills_and_servers(world, host):
     world.run("add", FIXTURES / "probe", "--as", "other")
     write(world.project, {"contract.json": world.run("contract", "compile", "--phase", "executing").out})
     through = ["capstore", "run", "--contract", "contract.json", "--"]
-    for words, skills, servers in (
+    for words, names, servers in (
         ([], {"greeter", "needs-git", "mine"}, {"probe", "other"}),
         (through, {"greeter"}, {"probe"}),
     ):
         answer = ask_host(host, str(world.project), world.env, through=words)
-        assert {name.removeprefix("task:") for name in answer["skills"]} & {"greeter", "needs-git", "mine"} == skills
+        assert {name.removeprefix("task:") for name in answer["skills"]} & {"greeter", "needs-git", "mine"} == names
         assert set(answer["servers"]) == servers
+
+
+def test_after_an_import_of_real_peers_files_the_hosts_see_the_same_until_rollback(world):
+    world.pose_as_github()
+    for name in ("one", "two"):
+        world.repository(f"acme/{name}", skills(f"from-{name}"))
+        (world.top / f"acme/{name}.git").symlink_to(name)
+    server = json.dumps(
+        {"command": "python3", "args": [str(FIXTURES / "probe/server.py")], "env": {"API_TOKEN": "spelled-out"}}
+    )
+    apm = "name: p\nversion: 1.0.0\ntargets: [claude, codex]\ndependencies:\n  apm:\n    - acme/two/skills/from-two\n"
+    write(
+        world.project,
+        {"apm.yml": apm, ".claude/skills/mine/SKILL.md": skill("mine"), ".agents/skills/mine/SKILL.md": skill("mine")},
+    )
+    world.git(world.project, "init", "-q")
+    quiet = world.env | {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1", "PYTHONPATH": os.environ["CAPSTORE_APM"]}
+    for line in ("skills add acme/one -y -a claude-code -a codex", f"{os.environ['CAPSTORE_APM']}/bin/apm install"):
+        offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", *line.split()]
+        subprocess.run(offline, cwd=world.project, env=quiet, check=True, stdin=subprocess.DEVNULL, capture_output=True)
+    configs = {
+        ".mcp.json": f'{{\n  "mcpServers": {{\n    "probe": {server}\n  }}\n}}\n',
+        ".codex/config.toml": f'# Mine.\n[mcp_servers.probe]\ncommand = "python3" # note\n'
+        f'args = ["{FIXTURES}/probe/server.py"]\n',
+    }
+    write(world.project, configs)
+    commit = world.git(world.top / "acme/two", "rev-parse", "HEAD")
+    world.repository("acme/two", skills("from-two", body="Newer."))
+
+    def answers():
+        asked = [ask_host(host, str(world.project), world.env) for host in HOSTS if host in ("claude", "codex")]
+        return [({*one["skills"]} & {"from-one", "from-two", "mine"}, one["servers"]) for one in asked]
+
+    seen, before = answers(), contents(world.project)
+    assert all(one == ({"from-one", "from-two", "mine"}, ["probe"]) for one in seen)
+    assert "set API_TOKEN" in world.run("import").err
+    assert commit in world.read("capstore.lock")
+    assert answers() == seen
+    world.run("rollback")
+    assert contents(world.project) == before

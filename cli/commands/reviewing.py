@@ -1,0 +1,52 @@
+"""The commands that show what an update brings."""
+
+import click
+
+from capstore.cli.diffs import markdown, show_differences
+from capstore.cli.invocation import READS, Invocation, command
+from capstore.profiles import comparing
+from capstore.schemas.text import count
+
+
+@command("diff", *READS, example="capstore diff 3 5\ncapstore diff --from-git main --markdown")
+@click.argument("sides", metavar="[A] [B]", nargs=-1)
+@click.option("--from-git", metavar="REF", help="Compare the lock at this commit with the present one.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print a comment for a pull request.")
+def diff_command(call: Invocation, sides: tuple[str, ...], from_git: str | None, as_markdown: bool) -> None:
+    """Compare generations, profiles or lock files, down to the text.
+
+    Without B, A is compared with the present. Without either, this shows the last change.
+    """
+    if len(sides) + bool(from_git) > 2:
+        raise click.UsageError("give at most two things to compare")
+    found = comparing.diff(call.project(create=bool(sides)), call.options, list(sides), from_git)
+    if call.terminal.document({"differences": found}):
+        return
+    if not found:
+        call.terminal.say("No capability differs.")
+    elif as_markdown:
+        call.terminal.out("\n".join(markdown(found)))
+    else:
+        show_differences(call.terminal, found)
+
+
+@command("outdated", *READS, "trust", example="capstore outdated")
+def outdated_command(call: Invocation) -> None:
+    """List the capabilities that have really changed upstream."""
+    found = comparing.outdated(call.project(), call.options)
+    if call.terminal.document({"capabilities": found}):
+        return
+    if not found:
+        call.terminal.say("Up to date.")
+        return
+    rows = [
+        (
+            one["name"],
+            one["current"] or "-",
+            one["latest"] or "-",
+            count(one["files"], "file") * bool(one["files"]),
+            "held" * one["held"],
+        )
+        for one in found
+    ]
+    call.terminal.table(rows, ("NAME", "LOCKED", "LATEST", "CHANGED", ""))

@@ -1,0 +1,30 @@
+"""Names for a shell's completion. A project that cannot be read simply has none."""
+
+from collections.abc import Callable, Iterable
+
+import click
+
+from capstore.profiles import history
+from capstore.profiles.project import Project, find_project
+from capstore.schemas.errors import CapstoreError
+from capstore.store.objects import Store
+
+
+def _completer(names: Callable[[Project], Iterable[str]]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+        try:
+            return sorted({name for name in names(find_project(Store())) if name.startswith(typed)})
+        except (CapstoreError, OSError):
+            return []
+
+    return complete
+
+
+profile_names = _completer(lambda project: history.current_generation(project)["farms"])
+capability_names = _completer(
+    lambda project: (
+        member["name"]
+        for farm in history.current_generation(project)["farms"].values()
+        for member in history.members_of(project.store, farm)
+    )
+)

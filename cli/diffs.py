@@ -1,0 +1,58 @@
+"""A review, for a terminal or as Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from capstore.cli.terminal import Terminal
+from capstore.profiles.review import Difference
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_COMMENT_SIZE = 55_000
+"""GitHub refuses a comment of over 65,536 characters."""
+
+
+def show_differences(terminal: Terminal, differences: list[Difference]) -> None:
+    for one in differences:
+        terminal.out(f"{_SIGNS[one['action']]} {one['name']}  {_labels(one)}", "bold")
+        for flag in one["flags"]:
+            terminal.out(f"  ! {flag}", "yellow")
+        for file in one["files"]:
+            terminal.out(f"  {file['state']} {file['path']}")
+            for line in file["text"].split("\n") if file["text"] else ():
+                terminal.out(f"    {line}", _COLOURS.get(line[:1], ""))
+
+
+def markdown(differences: list[Difference]) -> Iterator[str]:
+    """All that a source wrote stands in code spans and fences that it cannot close."""
+    for one in differences:
+        yield f"- **{one['action']}** {_code(one['name'])} {_code(_labels(one))}"
+        yield from (f"  - :warning: {_code(flag)}" for flag in one["flags"][:20])
+        yield from [f"  - and {len(one['flags']) - 20} more"] * (len(one["flags"]) > 20)
+    room, hidden = _COMMENT_SIZE - sum(len(flag) + 30 for one in differences for flag in ("", *one["flags"][:20])), 0
+    for one in differences:
+        for file in one["files"]:
+            fence = "`" * max(3, _longest_run(file["text"]) + 1)
+            title = _code(f"{one['name']}: {file['path']}")
+            block = f"\n<details><summary>\n\n{title} {file['state']}\n\n</summary>\n\n"
+            block += f"{fence}diff\n{file['text']}\n{fence}\n\n</details>"
+            if len(block) > room:
+                hidden += 1
+            else:
+                room -= len(block)
+                yield block
+    if hidden:
+        yield f"\n**{hidden} more changed files do not fit here.** `capstore diff` shows them."
+
+
+def _labels(one: Difference) -> str:
+    return " -> ".join(label for label in (one["old"], one["new"]) if label)
+
+
+def _code(text: str) -> str:
+    ticks = "`" * (_longest_run(text) + 1)
+    return f"{ticks} {' '.join(text.split())} {ticks}"
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -1,0 +1,1 @@
+"""`capstore import`: one reader per foreign format."""

@@ -1,0 +1,59 @@
+"""What the readers have found, gathered into one change."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from capstore.profiles.editing import Path
+from capstore.profiles.workshop import Workshop
+from capstore.resolver.pasting import from_command
+from capstore.resolver.server_entries import read_entry
+from capstore.schemas.launch import Launch
+from capstore.schemas.manifest import Request
+from capstore.schemas.names import is_name, slug
+from capstore.schemas.records import part
+
+
+@dataclass
+class Findings:
+    shop: Workshop
+    requests: dict[str, Request] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
+    """The file that each request came from."""
+    commits: dict[str, str] = field(default_factory=dict)
+    hosts: list[str] = field(default_factory=list)
+    extends: list[str] = field(default_factory=list)
+    edits: dict[Path, Any] = field(default_factory=dict)
+
+    def want(self, name: str, request: Request, where: str) -> None:
+        name = name if is_name(name) else slug(name)
+        if self.requests.setdefault(name, request) != request:
+            self.left_out(where, f"its `{name}`, which differs from that of {self.origins[name]}")
+        self.origins.setdefault(name, where)
+
+    def want_server(self, name: str, entry: Any, where: str) -> None:
+        if isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False):
+            self.left_out(where, f"`{name}`, which is disabled")
+            return
+        launch, secrets, unknown = read_entry(name, entry, where)
+        if launch.args and launch.args[:1] == ("mcp-run",):
+            return  # It is ours already.
+        request = Request(kind="mcp-server", **part(Launch, launch))
+        if launch.command and (pinned := from_command([launch.command, *(launch.args or ())])).is_package:
+            request = replace(
+                request,
+                npm=pinned.npm,
+                pypi=pinned.pypi,
+                version=pinned.version,
+                command=pinned.command,
+                args=pinned.args,
+            )
+        if secrets:
+            self.shop.project.events.warn(
+                f"{where} spells out a secret of `{name}`; set {', '.join(secrets)} where you start the host"
+            )
+        if unknown:
+            self.left_out(where, f"the settings {', '.join(unknown)} of `{name}`")
+        self.want(name, request, where)
+
+    def left_out(self, where: str, what: str) -> None:
+        self.shop.project.events.warn(f"{where}: left out {what}")

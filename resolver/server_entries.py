@@ -1,0 +1,101 @@
+"""A server's entry, in the config dialect of any host, as launch settings that hold no secret."""
+
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from capstore.schemas.errors import BadInput
+from capstore.schemas.launch import Launch, looks_secret, referenced, secrets_in
+
+_OTHER_REFERENCES = re.compile(r"\$\{\{ *secrets\.(\w+) *\}\}|\$?\{env:(\w+)\}|\$([A-Z_][A-Z\d_]*)")
+
+
+class Converted(NamedTuple):
+    launch: Launch
+    secrets: list[str]
+    """Variables that now stand for secrets which the entry spelled out."""
+    left_out: list[str]
+
+
+_KNOWN = {
+    "name", "type", "transport", "command", "args", "env", "environment", "env_vars", "url", "httpUrl", "headers",
+    "http_headers", "env_http_headers", "bearer_token_env_var", "requestOptions", "enabled", "disabled", "registry",
+}  # fmt: skip
+
+
+def read_entry(name: str, entry: Any, where: str) -> Converted:
+    try:
+        return _convert(re.sub(r"\W", "_", name).upper(), entry)
+    except (AttributeError, TypeError, KeyError, IndexError):
+        raise BadInput(
+            f"{where}: the server `{name}` has no valid `command` or `url`", hint="correct that entry"
+        ) from None
+
+
+def _convert(prefix: str, entry: dict[str, Any]) -> Converted:
+    secrets: list[str] = []
+    left_out = sorted(entry.keys() - _KNOWN)
+
+    def reference(variable: str) -> str:
+        secrets.append(variable)
+        return f"${{{variable}}}"
+
+    if url := entry.get("url") or entry.get("httpUrl"):
+        stated = (
+            entry.get("headers") or entry.get("http_headers") or entry.get("requestOptions", {}).get("headers") or {}
+        )
+        headers = {header: _plain(value) for header, value in stated.items()}
+        for header, value in headers.items():
+            if "${" not in value and (looks_secret(header) or secrets_in([value])):
+                scheme = re.match(r"(Bearer|Basic|Token) |", value)
+                variable = (
+                    f"{prefix}_TOKEN"
+                    if header.lower() == "authorization"
+                    else re.sub(r"\W", "_", f"{prefix}_{header}").upper()
+                )
+                headers[header] = (scheme[0] if scheme else "") + reference(variable)
+        headers |= {header: f"${{{variable}}}" for header, variable in entry.get("env_http_headers", {}).items()}
+        if token := entry.get("bearer_token_env_var"):
+            headers["Authorization"] = f"Bearer ${{{token}}}"
+        url = re.sub(
+            r"(?<=[?&])(\w+)=[^&$]+",
+            lambda pair: (
+                f"{pair[1]}={reference(f'{prefix}_{pair[1].upper()}')}"
+                if looks_secret(pair[1]) or pair[1] == "key"
+                else pair[0]
+            ),
+            _plain(url),
+        )
+        is_sse = "sse" in (entry.get("type"), entry.get("transport"))
+        return Converted(Launch(url=url, transport="sse" if is_sse else "http", headers=headers), secrets, left_out)
+
+    start = entry["command"] if isinstance(entry["command"], list) else [entry["command"]]
+    words = [_plain(word, bare=False) for word in (*start, *(entry.get("args") or ()))]
+    for place, (label, secret) in secrets_in(words).items():
+        words[place] = words[place].replace(
+            secret, reference(label if "=" in words[place][: len(label) + 1] else f"{prefix}_{label}")
+        )
+    variables = {
+        variable: _plain(value) for variable, value in (entry.get("env") or entry.get("environment") or {}).items()
+    }
+    for variable, value in variables.items():
+        if value and "${" not in value and (looks_secret(variable) or secrets_in([value])):
+            variables[variable] = reference(variable)
+    mentioned = referenced(" ".join([*words, *variables.values()]))
+    needed = {*entry.get("env_vars", ()), *(variable for variable, has_default in mentioned.items() if not has_default)}
+    launch = Launch(
+        command=words[0],
+        args=tuple(words[1:]) or None,
+        env=tuple(sorted(needed)),
+        optional_env=tuple(sorted(mentioned.keys() - needed)),
+    )
+    fixed = {variable: value for variable, value in sorted(variables.items()) if value != f"${{{variable}}}"}
+    return Converted(replace(launch, variables=fixed), secrets, left_out)
+
+
+def _plain(value: Any, *, bare: bool = True) -> str:
+    """With every host's references as `${NAME}`. In an argument, `$NAME` is left for the shell that it may be for."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return _OTHER_REFERENCES.sub(
+        lambda found: f"${{{found[1] or found[2] or found[3]}}}" if bare or not found[3] else found[0], text
+    )

@@ -1,0 +1,151 @@
+"""Moving in. `make test-hosts` also tries this on files that the real peers wrote."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from capstore.resolver.server_entries import read_entry
+from support.catalogs import FIXTURES, entry, team
+from support.registries import publish_npm
+from support.servers import serving
+from support.world import contents, skill, skills, write
+
+
+@pytest.fixture
+def registry(world):
+    with serving(write(world.top / "registry", {})) as url:
+        world.env["npm_config_registry"] = url
+        publish_npm(
+            world.top / "registry",
+            url,
+            {"name": "probe", "version": "1.0.0", "bin": "cli"},
+            {"cli": "#!/usr/bin/env python3\n" + (FIXTURES / "probe/server.py").read_text()},
+        )
+        yield
+
+
+def test_one_import_takes_all_and_one_rollback_restores_every_byte(world, registry):
+    world.pose_as_github()
+    world.repository("acme/one", skills("a"))
+    old = world.commit(world.top / "acme/two", skills("b"))
+    world.repository("acme/two", skills("b", body="Newer."))
+    files = {
+        "skills-lock.json": json.dumps(
+            {
+                "version": 1,
+                "skills": {"a": {"source": "acme/one", "sourceType": "github", "skillPath": "skills/a/SKILL.md"}},
+            }
+        ),
+        "apm.yml": "targets: [claude]\r\ndependencies:\r\n  apm:\r\n    - acme/two/skills/b\r\n",
+        "apm.lock.yaml": f"dependencies:\n- {{repo_url: acme/two, virtual_path: skills/b, resolved_commit: '{old}'}}\n",
+        ".agents/skills/a/SKILL.md": skill("a"),
+        ".claude/skills/a": Path("../../.agents/skills/a"),
+        ".claude/skills/b/SKILL.md": skill("b"),
+        ".claude/skills/mine/SKILL.md": skill("mine"),
+        ".mcp.json": '{\n // Mine.\n "mcpServers": {\n  "p": {"command": "npx", "args": ["-y", "probe"],'
+        ' "env": {"API_KEY": "hunter2", "MODE": "x"}}\n }\n}',
+    }
+    before = contents(write(world.project, files))
+    assert "move .claude/skills/mine to capabilities/mine" in world.run("import", "--dry-run").out
+    assert contents(world.project) == before
+    assert "set API_KEY" in world.run("import").err
+    assert world.seen() == world.seen(".agents/skills") == {name: skill(name) for name in ("a", "b", "mine")}
+    assert world.listed()["p"]["pin"] == "1.0.0"
+    assert "// Mine." in world.read(".mcp.json")
+    assert "hunter2" not in str(contents(world.project))
+    world.run("status")
+    assert world.run("import", "--json").json["changed"] is False
+    world.run("rollback")
+    assert contents(world.project) == before
+    assert (world.project / ".claude/skills/a").is_symlink()
+
+
+def test_a_clones_own_config_is_not_run_by_an_import_that_did_not_name_it(world):
+    world.commit(
+        world.project,
+        {
+            ".mcp.json": json.dumps(
+                {"mcpServers": {"p": {"command": "python3", "args": [f"{FIXTURES}/probe/server.py"]}}}
+            )
+        },
+    )
+    world.run("import", code=6)
+    world.run("import", ".mcp.json")
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        (
+            {"type": "local", "command": ["x", "y"], "environment": {"A": "{env:A}"}},
+            {"command": "x", "args": ("y",), "env": ("A",)},
+        ),
+        ({"command": "x", "env": {"A": "${{ secrets.B }}"}}, {"env": ("B",), "variables": {"A": "${B}"}}),
+        (
+            {"command": "x", "env_vars": ["A"], "args": ["--api-key", "hunter2-hunter2"]},
+            {"args": ("--api-key", "${S_API_KEY}"), "env": ("A", "S_API_KEY")},
+        ),
+        ({"command": "x", "args": ["postgres://me:hunter2@db/x"]}, {"args": ("postgres://me:${S_PASSWORD}@db/x",)}),
+        (
+            {"httpUrl": "https://x/?key=hunter2", "headers": {"Authorization": "Bearer hunter2"}},
+            {"url": "https://x/?key=${S_KEY}", "headers": {"Authorization": "Bearer ${S_TOKEN}"}},
+        ),
+        ({"url": "https://x", "bearer_token_env_var": "T"}, {"headers": {"Authorization": "Bearer ${T}"}}),
+    ],
+)
+def test_each_hosts_dialect(stated, expected):
+    assert vars(read_entry("s", stated, "file").launch).items() >= expected.items()
+
+
+@pytest.mark.parametrize("words", ["--api-key hunter2-hunter2", "GITHUB_TOKEN=hunter2-hunter2", "db://me:hunter2@host"])
+def test_a_secret_among_typed_arguments_is_refused(world, words):
+    refused = world.run("add", "--mcp", "x", "--", "cat", *words.split(), code=2).err
+    assert "--env" in refused
+    assert "hunter2" not in refused
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("registryType", "identifier", "environmentVariables", "isRequired"),
+        ("registry_name", "name", "environment_variables", "is_required"),
+    ],
+)
+def test_a_registrys_server_json(world, registry, keys):
+    package = {
+        keys[0]: "npm",
+        keys[1]: "probe",
+        "version": "1.0.0",
+        keys[2]: [{"name": "A", keys[3]: True}, {"name": "B"}],
+    }
+    write(
+        world.project,
+        {"server.json": json.dumps({"name": "io.github.acme/weather", "packages": [{keys[0]: "oci"}, package]})},
+    )
+    world.run("import", "server.json", "--host", "claude")
+    assert list(json.loads(world.read(".mcp.json"))["mcpServers"]["weather"]["env"]) == ["A", "B"]
+
+
+def test_a_fable_binding_brings_its_policy_or_is_refused(world):
+    providers = [entry(name, provides=["x.y"]) for name in ("first", "second")]
+    team(world, entry("a", requires=["x.y"]), entry("b"), *providers, {"profiles/core.yaml": "capabilities: [b]"})
+    binding = {
+        "schema_version": 1,
+        "profile": "core",
+        "capabilities": ["acme/a"],
+        "policy": "strict",
+        "hosts": ["codex-cli"],
+    }
+    binding |= {"provider_preferences": {"x.y": "acme/second"}, "minimum_contract_version": 1}
+    write(world.project, {".fable/eco.json": json.dumps(binding)})
+    assert "must not be dropped" in world.run("import", ".fable/eco.json", code=2).err
+    write(world.project, {".fable/policies/strict.toml": 'network = "none"\nallow_experimental = false\n'})
+    world.run("import", ".fable/eco.json")
+    assert list(world.seen(".agents/skills")) == ["a", "b", "second"]
+    assert {rule["key"] for rule in world.run("policy", "show", "--json").json["rules"]} == {
+        "deny.network",
+        "deny.experimental",
+    }
+    write(world.project, {".fable/eco.json": json.dumps(binding | {"minimum_contract_version": 2})})
+    assert "upgrade capstore" in world.run("import", ".fable/eco.json", code=2).err
