@@ -8,15 +8,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.chart import draw
 from bench.lab import Lab, Row, wipe
 
-SUITES = ("core", "catalog", "servers", "cache", "contracts")
+SUITES = ("core", "catalog", "servers", "cache", "contracts", "scale", "bulk")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; the default is all")
-    suites = parser.parse_args().suites or SUITES
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the results as an SVG")
+    arguments = parser.parse_args()
+    suites = arguments.suites or SUITES
     if unknown := set(suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
     if hasattr(os, "sched_setaffinity"):
@@ -33,6 +36,8 @@ def main() -> int:
                 print(row.markdown(), flush=True)
     finally:
         wipe(top)
+    if arguments.chart:
+        arguments.chart.write_text(draw(rows), encoding="utf-8")
     return 0 if all(row.is_met for row in rows) else 1
 
 

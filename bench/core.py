@@ -12,12 +12,12 @@ HOSTS = ("--host", "claude", "--host", "codex")
 def measure(lab: Lab) -> Iterator[Row]:
     real = lab.real_skills()
     folders = sorted(path.parent for path in (lab.top / "github" / real).glob("**/SKILL.md"))
-    yield cold_add(lab, real, len(folders), "anthropics/skills", 1.0)
+    yield cold_add(lab, real, len(folders), "anthropics/skills", 0.75)
     yield restore(lab, real, [str(folder.relative_to(lab.top / "github")) for folder in folders])
     machine = lab.machine("quick")
     machine.capstore("add", real, "--all", *HOSTS)
     machine.capstore("add", real, "--only", folders[0].name, "--profile", "other")
-    yield from quick_commands(machine, "", {"list": 2, "sync": 2, "switch": 2, "rollback": 2})
+    yield from quick_commands(machine, "", {"list": 1.3, "sync": 1.3, "switch": 1.6, "rollback": 1.6})
     yield from large_file(lab)
 
 

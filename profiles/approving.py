@@ -4,11 +4,12 @@ from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import Workshop, looking
 from capstore.resolver.solver import closure
 from capstore.resolver.trust import Approvals, Trust, approval
-from capstore.schemas.launch import Launch
+from capstore.schemas.launch import launch_settings
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
-from capstore.schemas.records import part, to_data
 from capstore.schemas.source import Source
+
+_BARE = Request()
 
 
 def wanted_approvals(project: Project) -> Approvals:
@@ -50,7 +51,7 @@ def typed_approvals(
     for name in closure([*typed, *brought], pins):
         catalog = shop.manifest.catalogs.get(pins[name].catalog or "")
         vouched = catalog is None or not shop.turn.trust.missing(catalog_approval(shop, catalog))
-        as_typed = part(Launch, requests.get(name, Request())) == part(Launch, typed.get(name, Request()))
+        as_typed = launch_settings(requests.get(name, _BARE)) == launch_settings(typed.get(name, _BARE))
         if vouched and as_typed and (locked[name] not in doubted or _says_nothing(locked[name])):
             approved.append(pins[name])
     return shop.approvals_for(approved)
@@ -58,5 +59,5 @@ def typed_approvals(
 
 def _says_nothing(pin: Pin) -> bool:
     """Whether all that it runs was typed."""
-    stated = to_data(Launch(**part(Launch, pin)))
+    stated = launch_settings(pin)
     return not (stated or pin.servers) or (not pin.location and stated.keys() <= {"url", "command"})

@@ -47,6 +47,7 @@ class Farmer:
         self.pinner = pinner
         self.batch = pinner.batch
         self.needs = needs
+        self._made: dict[int, tuple[Pin, Member]] = {}
         self._known = {member["key"]: member for member in known}
 
     def farm(self, pins: dict[str, Pin]) -> tuple[str, list[Member]]:
@@ -56,7 +57,9 @@ class Farmer:
                 providers.setdefault(provided, []).append(pin.name)
         members = []
         for name, pin in sorted(pins.items()):
-            member = self.member(pin).copy()
+            if id(pin) not in self._made:  # Profiles share most of their pins.
+                self._made[id(pin)] = pin, self.member(pin)
+            member = self._made[id(pin)][1].copy()
             member.pop("needs", None)
             wanted = (
                 provider for provided in (*pin.requires, *pin.recommends) for provider in providers.get(provided, ())

@@ -9,17 +9,15 @@ from capstore.profiles.plugin_parts import server_parts
 from capstore.resolver.building import script_approvals
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.launch import Launch, check_launch, referenced
+from capstore.schemas.launch import check_launch, launch_settings, referenced
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
-from capstore.schemas.records import part, to_data
-
-_PLAIN = part(Launch, Launch())
+from capstore.schemas.records import to_data
 
 
 def as_requested(pin: Pin, request: Request | None) -> Pin:
     """The lock holds what a capability declares. The manifest's settings lie over that, and change no lock."""
-    stated = {key: value for key, value in part(Launch, request).items() if value != _PLAIN[key]} if request else {}
+    stated = launch_settings(request) if request else {}
     if not stated and not pin.allow_scripts and not pin.confine:
         return pin
     for key in ("variables", "headers"):

@@ -91,7 +91,7 @@ class Workshop:
             text, data = edited(self.texts.manifest, edits)
             self.texts = self.texts._replace(manifest=text)
             self.manifest = from_data(Manifest, data)
-            check_manifest(self.manifest)
+            check_manifest(self.manifest, {path[-1] for path in edits})
 
     def relock(self, update: Update | None = None, *, frozen: bool = False) -> None:
         if frozen and self.texts.lock is None:
@@ -230,7 +230,7 @@ class Workshop:
             objects.update(address for member in members for address in member["objects"])
         parsed = {
             "manifest": to_data(self.manifest),
-            "lock": json.loads(json.dumps(to_data(self._portable(lock)), sort_keys=True)),
+            "lock": {key: dict(sorted(table.items())) for key, table in to_data(self._portable(lock)).items()},
         }
         files = self.keep(self.texts, parsed)
         sources = [*lock.capabilities.values(), *lock.catalogs.values()]

@@ -192,6 +192,7 @@ def _from_tree(
         picked = [min(candidates, key=lambda found: len(found.folder))]
     else:
         picked = _ask(pinner, candidates, request)
+    opened.tree.preload(path for found in picked if request.git for path in opened.tree.under(found.folder))
     for found in picked:
         if found.error:
             raise found.error

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal
 
 from capstore.schemas.contract import Confinement
 from capstore.schemas.errors import BadInput
@@ -36,6 +37,21 @@ class Launch(Record):
     """Packages whose install scripts or source builds may run. Only a project's manifest can say so."""
     confine: Confinement | None = None
     """Run the server in a sandbox, always. Only a project's manifest can say so."""
+
+
+_PLAIN = vars(Launch())
+_settings_of = attrgetter(*_PLAIN)
+_NO_SETTINGS = tuple(_PLAIN.values())
+
+
+def launch_settings(launch: Launch) -> dict[str, Any]:
+    """Those that are not at their defaults. Most entries are skills, and have none."""
+    values = _settings_of(launch)
+    return (
+        {}
+        if values == _NO_SETTINGS
+        else {key: value for key, value in zip(_PLAIN, values, strict=True) if value != _PLAIN[key]}
+    )
 
 
 def referenced(text: str) -> dict[str, bool]:
@@ -72,6 +88,8 @@ def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
 
 def check_launch(launch: Launch, where: str) -> None:
     """Refuse secrets, and text that a host or the system would read as something else."""
+    if not launch_settings(launch):
+        return
     for name in (*launch.env, *launch.optional_env, *launch.variables):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             shown = name.partition("=")[0] + "=…" * ("=" in name)

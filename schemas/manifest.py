@@ -1,6 +1,7 @@
 """`capstore.toml`: what a project wants."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -134,8 +135,8 @@ def as_request(entry: str | Request) -> Request:
     return Request(version=entry) if isinstance(entry, str) else entry
 
 
-def check_manifest(manifest: Manifest) -> None:
-    """The rules that span several keys."""
+def check_manifest(manifest: Manifest, edited: Collection[str] | None = None) -> None:
+    """The rules that span several keys. After an edit, the entries that it did not name need no second look."""
     if DEFAULT_PROFILE in manifest.profiles:
         raise BadInput(
             f"{MANIFEST}: the profile `{DEFAULT_PROFILE}` is the top-level [capabilities] table",
@@ -161,5 +162,7 @@ def check_manifest(manifest: Manifest) -> None:
     for profile_name, profile in manifest.all_profiles().items():
         manifest.lineage(check_name(profile_name, MANIFEST))
         for name, entry in profile.capabilities.items():
+            if edited is not None and name not in edited:
+                continue
             check_source(as_request(entry), f"{MANIFEST}: `{check_name(name, MANIFEST)}`")
             check_launch(as_request(entry), f"{MANIFEST}: `{name}`")

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, ClassVar, TypeVar, cast, get_args, get_origin
 
 T = TypeVar("T")
+_MEMO = "_data"
 
 
 def spelled(attribute: str) -> str:
@@ -31,9 +32,10 @@ def to_data(value: Any) -> Any:
         return value
     if isinstance(value, Record):
         held = vars(value)
-        return {
-            key: to_data(held[name]) for name, key, default in _fields(cast(Any, type(value))) if held[name] != default
-        }
+        if _MEMO not in held:  # A pin is spelled for the lock, for its member's key and for the generation.
+            spelled_out = _fields(cast(Any, type(value)))
+            held[_MEMO] = {key: to_data(held[name]) for name, key, default in spelled_out if held[name] != default}
+        return dict(held[_MEMO])
     if isinstance(value, dict):
         return {key: to_data(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

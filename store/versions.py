@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from typing import Any
-
-import nodesemver
 
 
 @cache
@@ -15,7 +14,7 @@ def parse_version(text: str | None) -> Any:
     if re.fullmatch(r"\d+(\.\d+)?", text):
         text += ".0" * (2 - text.count("."))
     try:
-        return nodesemver.parse(text, False)
+        return _semver().parse(text, False)
     except ValueError:
         return None
 
@@ -23,7 +22,7 @@ def parse_version(text: str | None) -> Any:
 @cache
 def parse_range(text: str) -> Any:
     try:
-        return nodesemver.make_range(text, False) if nodesemver.valid_range(text, False) else None
+        return _semver().make_range(text, False) if _semver().valid_range(text, False) else None
     except (ValueError, TypeError):
         return None
 
@@ -54,3 +53,8 @@ def order(version: str | None) -> tuple[Any, ...]:
 def newest(versions: Iterable[str], wanted: str) -> str | None:
     fitting = [version for version in sorted(versions) if parse_version(version) and satisfies(version, wanted)]
     return max(fitting, key=order, default=None)
+
+
+def _semver() -> Any:
+    """It compiles forty patterns as it loads, and most skills have no version."""
+    return import_module("nodesemver")

@@ -12,12 +12,12 @@ from capstore.profiles.policing import judge_of, objections
 from capstore.profiles.project import Project
 from capstore.profiles.readiness import probed_tools
 from capstore.resolver.policy import Judge
-from capstore.schemas.contract import VERSION, Bounds, Contract, Filesystem, Granted, Reach, Task
+from capstore.schemas.contract import VERSION, Applies, Bounds, Contract, Filesystem, Granted, Reach, Task
 from capstore.schemas.errors import check_version
 from capstore.schemas.manifest import Manifest
 from capstore.schemas.places import MANIFEST
 from capstore.schemas.policy import Grade
-from capstore.schemas.records import from_data
+from capstore.schemas.records import from_data, part
 from capstore.schemas.state import Generation, Member
 
 
@@ -41,7 +41,7 @@ class Compiler:
         self._facts: dict[str, Facts] = {name: dict(member) for name, member in self._members.items()}
         for name, applies in self._manifest.activation.items():
             if name in self._facts:
-                self._facts[name] |= {key: value for key, value in vars(applies).items() if value is not None}
+                self._facts[name] |= {key: value for key, value in part(Applies, applies).items() if value is not None}
 
     def select(self, task: Task) -> tuple[Task, Selection]:
         by_shape = {folded(shape): ids for shape, ids in self._manifest.routing.needs.items()}

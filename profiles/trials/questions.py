@@ -120,11 +120,8 @@ def _copilot(model: MockModel, extra: list[str]) -> Answer:
     loaded = [
         one for event in events if event.get("type") == "session.mcp_servers_loaded" for one in event["data"]["servers"]
     ]
-    skills = [
-        one for event in events if event.get("type") == "session.skills_loaded" for one in event["data"]["skills"]
-    ]
     return {
-        "skills": [skill["name"] for skill in skills if skill.get("enabled")],
+        "skills": re.findall(r"<name>([^<]+)</name>", json.dumps(model.requests)),
         "servers": [one["name"] for one in loaded if one["status"] == "connected"],
     }
 

@@ -13,6 +13,7 @@ from capstore.store.listing import digest
 from capstore.store.objects import Store
 from capstore.store.sources.git_tree import GitTree, damaged_mirror
 from capstore.store.sources.programs import last_words, run
+from capstore.store.versions import is_range, newest
 
 _SETTINGS = ("fetch.unpackLimit=1", "protocol.ext.allow=never", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
 
@@ -52,8 +53,6 @@ class Mirror:
                 raise self._unreachable(failure)
         if re.fullmatch(r"[0-9a-f]{6,39}", ref) and not self._fetch_history() and (commit := self._commit_of(ref)):
             return commit, None
-        from capstore.store.versions import is_range, newest  # noqa: PLC0415 - few refs are ranges
-
         refs = self.refs()
         tag = newest([name for name, kind in refs.items() if kind == "tags"], ref) if is_range(ref) else None
         if tag is None:
@@ -70,8 +69,6 @@ class Mirror:
         if failure := self._fetch_history():
             raise self._unreachable(failure)
         if tag and ref:
-            from capstore.store.versions import newest  # noqa: PLC0415 - few refs are ranges
-
             aged = [
                 name
                 for name, kind in self.refs().items()

@@ -15,6 +15,7 @@ from capstore.store.tree import CHUNK, EXECUTABLE, LINK, PLAIN, SUBMODULE, File,
 
 _KINDS = {b"100755": EXECUTABLE, b"120000": LINK, b"160000": SUBMODULE}
 _CACHE_BUDGET = 24 << 20
+_FITS_IN_A_PIPE = 90
 
 
 class GitTree(ListedTree):
@@ -38,20 +39,28 @@ class GitTree(ListedTree):
         super().__init__(files)
 
     def preload(self, paths: Iterable[str]) -> None:
-        wanted = []
+        wanted: dict[bytes, None] = {}
         room = self._budget
         for path in paths:
             file, blob = self.files[path], self._blobs[path]
-            if file.kind != SUBMODULE and file.size <= min(room, CHUNK) and blob not in self._cache:
-                wanted.append(blob)
+            if (
+                file.kind != SUBMODULE
+                and file.size <= min(room, CHUNK)
+                and blob not in self._cache
+                and blob not in wanted
+            ):
+                wanted[blob] = None
                 room -= file.size
+        if not wanted:
+            return
         # Ask from another thread: git stops reading requests while its answers wait to be read.
         asker = threading.Thread(target=self._ask, args=(self._started(), wanted), daemon=True)
-        asker.start()
+        (asker.start if len(wanted) > _FITS_IN_A_PIPE else asker.run)()
         for blob in wanted:
             self._cache[blob] = b"".join(self._answer())
         self._budget = room
-        asker.join()
+        if asker.is_alive():
+            asker.join()
 
     def close(self) -> None:
         if self._process:
@@ -85,7 +94,7 @@ class GitTree(ListedTree):
         return self._process
 
     @staticmethod
-    def _ask(process: subprocess.Popen[bytes], blobs: list[bytes]) -> None:
+    def _ask(process: subprocess.Popen[bytes], blobs: Iterable[bytes]) -> None:
         assert process.stdin
         process.stdin.write(b"".join(blob + b"\n" for blob in blobs))
         process.stdin.flush()
