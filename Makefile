@@ -10,7 +10,7 @@ PACKAGE_opencode := opencode-ai@1.19.5
 PACKAGE_copilot := @github/copilot@1.0.102
 PACKAGE_continue := @continuedev/cli@1.5.47
 
-.PHONY: test test-hosts lint demo bench generated pins
+.PHONY: test test-hosts torture lint demo bench generated pins
 
 test: lint
 	$(BIN)/pytest -q -n auto $(TESTS)
@@ -21,6 +21,11 @@ test-hosts: $(VENV)/.ready
 	$(BIN)/uv pip install -q --python $(BIN)/python --target .tools/apm-cli apm-cli==0.35.0
 	CAPSTORE_APM="$(CURDIR)/.tools/apm-cli" CAPSTORE_HOSTS="$(HOSTS)" CAPSTORE_HOST_PROGRAMS="$(CURDIR)/.tools/hosts/node_modules/.bin" \
 		$(BIN)/pytest -q -s tests/profiles/test_real_hosts.py
+
+# Longer than CI's tests. It needs bubblewrap and strace, and prints its counts.
+torture: $(VENV)/.ready
+	$(BIN)/uv pip install -q --python $(BIN)/python atheris
+	CAPSTORE_HISTORIES=60 $(BIN)/pytest -q -rP -n 2 tests/profiles/test_model.py tests/torture/test_*.py
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check

@@ -30,7 +30,7 @@ AREAS = {
     },
     "Profiles": {"switch": "switching", "rollback": "switching", "profiles": "viewing", "generations": "viewing"},
     "Review": {"outdated": "reviewing", "diff": "reviewing", "hold": "editing"},
-    "Store": {"verify": "storing", "repair": "storing", "gc": "storing", "store": "storing"},
+    "Store": {"verify": "verifying", "repair": "storing", "gc": "storing", "store": "storing"},
     "Catalogs": {
         "catalog": "catalogs",
         "search": "catalogs",

@@ -8,7 +8,7 @@ from capstore.profiles.status import Finding, status
 from capstore.schemas.errors import CapstoreError
 from capstore.store.facts import find_program, own_command
 from capstore.store.roots import rooted_objects
-from capstore.store.verify import check_object
+from capstore.store.verify import verify
 
 
 def diagnose(project: Project) -> list[Finding]:
@@ -26,9 +26,7 @@ def _store(project: Project) -> list[Finding]:
     if not os.path.isdir(store.objects):
         return []
     with store.using():
-        damages = filter(
-            None, (check_object(store, address) for address in sorted({*store.addresses(), *rooted_objects(store)}))
-        )
+        damages = verify(store, {*store.addresses(), *rooted_objects(store)}, note=False)
         return [
             Finding(
                 "damaged-object",

@@ -9,7 +9,7 @@ from capstore.profiles.activation import Outcome, Turn
 from capstore.profiles.collecting import project_of
 from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import workshop
-from capstore.schemas.errors import CapstoreError, NeedsRecovery
+from capstore.schemas.errors import CapstoreError, Mismatch, NeedsRecovery
 from capstore.schemas.settings import load_settings
 from capstore.schemas.state import Generation
 from capstore.store import disk
@@ -17,7 +17,8 @@ from capstore.store.batch import Batch
 from capstore.store.gc import discard_object
 from capstore.store.objects import Store
 from capstore.store.roots import Root, Roots, all_roots, rooted_objects
-from capstore.store.verify import Damage, salvage, verify
+from capstore.store.tree import LINK, File, link, walk
+from capstore.store.verify import Damage, stored_listing, verify
 
 
 class Repaired(NamedTuple):
@@ -97,7 +98,7 @@ def _repair_objects(store: Store, options: Options) -> tuple[list[Damage], list[
         return damages, []
     with Batch(store, load_settings().limits) as batch:
         for damage in damages:
-            salvage(batch, damage["address"], damage["origin"])
+            _salvage(batch, damage["address"], damage["origin"])
         batch.commit()
     for roots in all_roots(store):
         for number in roots.numbers()[::-1]:
@@ -125,3 +126,17 @@ def _make_again(store: Store, roots: Roots, number: int, options: Options) -> No
                 shop.batch.commit()
     except CapstoreError as error:
         store.events.warn(f"generation {number} of {project.root}: {error}")
+
+
+def _salvage(batch: Batch, address: str, origin: str) -> None:
+    """Stage a good copy of a damaged object if it only gained files, or lost links, modes or its listing."""
+    with suppress(OSError, Mismatch):
+        files = dict(walk(batch.store.path(address)))
+        if expected := stored_listing(batch.store, address):
+            if any(path not in files for path, line in expected.items() if line.kind != LINK):
+                return
+            files = {
+                path: link(line.value) if line.kind == LINK else File(line.kind, line.size, files[path].chunks)
+                for path, line in expected.items()
+            }
+        batch.add_own(files, origin, expected=address)

@@ -17,7 +17,8 @@ from capstore.store.builds import Build, build_path, find_build
 from capstore.store.listing import Line, Listing, address_of, digest, encode
 from capstore.store.notes import write_note
 from capstore.store.objects import STAGING_PREFIX, Store
-from capstore.store.tree import EXECUTABLE, LINK, File, Files
+from capstore.store.processes import in_shares
+from capstore.store.tree import EXECUTABLE, LINK, File, Files, stream
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
@@ -126,7 +127,17 @@ def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = Fal
     folders = [top, *(f"{top}/{folder}" for folder in folders_of(files))]
     for folder in folders:
         os.mkdir(folder)
-    listing = {path: write_file(file, f"{top}/{path}", writable) for path, file in files.items()}
+    entries = list(files.items())
+
+    def write_share(share: int, shares: int) -> dict[str, tuple[str, int, str]]:
+        part = entries[len(entries) * share // shares : len(entries) * (share + 1) // shares]
+        return {path: tuple(write_file(file, f"{top}/{path}", writable)) for path, file in part}  # type: ignore[misc]
+
+    # Only files on disk can be read from several processes. Any other source is one stream.
+    is_on_disk = all(file.kind == LINK or getattr(file.chunks, "func", None) is stream for file in files.values())
+    listing = {
+        path: Line(*line) for part in in_shares(write_share, len(entries) * is_on_disk) for path, line in part.items()
+    }
     if not writable:
         write_note(top, "origin", origin)
         for folder in folders:

@@ -1,18 +1,24 @@
-"""Checking objects against their addresses, and mending those whose good bytes are still on disk."""
+"""Checking objects against their addresses."""
 
 import os
+import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TypedDict
 
-from capstore.schemas.errors import Mismatch
-from capstore.store.batch import Batch
-from capstore.store.listing import Listing, decode, differences, digest, encode, listing_of
+from blake3 import blake3
+
+from capstore.store.listing import HEADER, Listing, decode, differences, digest, encode, listing_of
 from capstore.store.notes import read_notes, write_note
 from capstore.store.objects import Store
+from capstore.store.processes import in_shares
 from capstore.store.roots import rooted_objects
-from capstore.store.tree import LINK, File, link, walk
+from capstore.store.tree import CHUNK, walk
+
+_BYTES_PER_ENTRY = 90
+_LARGE = 200 * _BYTES_PER_ENTRY
 
 
 class Damage(TypedDict):
@@ -39,17 +45,82 @@ def verify_store(store: Store) -> tuple[int, list[Damage]]:
         return len(addresses), verify(store, addresses)
 
 
-def verify(store: Store, addresses: Iterable[str]) -> list[Damage]:
+def verify(store: Store, addresses: Iterable[str], *, note: bool = True) -> list[Damage]:
+    """A quick pass in several processes finds which objects differ. Only those are looked at again, to say how."""
     wanted = sorted(addresses)
-    damaged = []
-    with store.events.progress("Verifying", len(wanted)) as advance:
-        for address in wanted:
-            if damage := check_object(store, address):
-                damaged.append(damage)
-            else:
-                write_note(store.path(address), "verified", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
-            advance()
+    sizes = {address: _listing_size(store, address) for address in wanted}
+
+    def suspects(share: int, shares: int) -> list[str]:
+        # A large object is shared out file by file. A small one goes to one process whole.
+        parts = [
+            (one, share, shares) if sizes[one] > _LARGE else (one, 0, 1)
+            for place, one in enumerate(wanted)
+            if sizes[one] > _LARGE or place % shares == share
+        ]
+        return [part[0] for part in parts if not _agrees(store, *part)]
+
+    doubted = {address for found in in_shares(suspects, sum(sizes.values()) // _BYTES_PER_ENTRY) for address in found}
+    damaged = [damage for address in sorted(doubted) if (damage := check_object(store, address))]
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    for address in set(wanted) - doubted if note else ():
+        write_note(store.path(address), "verified", now)
     return damaged
+
+
+def _listing_size(store: Store, address: str) -> int:
+    try:
+        return os.stat(f"{store.listings}/{address}").st_size
+    except OSError:
+        return 0
+
+
+def _agrees(store: Store, address: str, share: int, shares: int) -> bool:
+    """Whether this share of the listed files is as listed. The first share also looks for files that are not listed."""
+    try:
+        with open(f"{store.listings}/{address}", "rb") as file:
+            data = file.read()
+        fields = data[len(HEADER) :].split(b"\0")[:-1]
+        if share == 0 and (
+            digest(data) != address or _names_below(os.fsencode(store.path(address))) != set(fields[1::2])
+        ):
+            return False
+        top = os.open(store.path(address), os.O_RDONLY)
+        try:
+            return all(
+                map(partial(_is_as_listed, top), fields[2 * share :: 2 * shares], fields[2 * share + 1 :: 2 * shares])
+            )
+        finally:
+            os.close(top)
+    except (OSError, ValueError):
+        return False
+
+
+def _names_below(top: bytes) -> set[bytes]:
+    names, pending = set(), [b""]
+    while pending:
+        above = pending.pop()
+        with os.scandir(top + b"/" + above) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(above + entry.name + b"/")
+                else:
+                    names.add(above + entry.name)
+    return names
+
+
+def _is_as_listed(top: int, head: bytes, path: bytes) -> bool:
+    if head.startswith(b"l"):
+        return head.split(b" ", 2)[2] == os.readlink(path, dir_fd=top)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=top)
+    try:
+        status = os.fstat(descriptor)
+        size, mode = status.st_size, status.st_mode
+        hasher = blake3(os.read(descriptor, min(size, CHUNK)))
+        while size > CHUNK and (chunk := os.read(descriptor, CHUNK)):
+            hasher.update(chunk)
+    finally:
+        os.close(descriptor)
+    return stat.S_ISREG(mode) and head.decode() == f"{'x' if mode & stat.S_IXUSR else 'f'} {size} {hasher.hexdigest()}"
 
 
 def check_object(store: Store, address: str) -> Damage | None:
@@ -72,17 +143,3 @@ def check_object(store: Store, address: str) -> Damage | None:
     if expected is None:
         return damage("its listing is missing or damaged", {})
     return damage("its files differ from its address", differences(expected, actual))
-
-
-def salvage(batch: Batch, address: str, origin: str) -> None:
-    """Stage a good copy of a damaged object if it only gained files, or lost links, modes or its listing."""
-    with suppress(OSError, Mismatch):
-        files = dict(walk(batch.store.path(address)))
-        if expected := stored_listing(batch.store, address):
-            if any(path not in files for path, line in expected.items() if line.kind != LINK):
-                return
-            files = {
-                path: link(line.value) if line.kind == LINK else File(line.kind, line.size, files[path].chunks)
-                for path, line in expected.items()
-            }
-        batch.add_own(files, origin, expected=address)

@@ -4,6 +4,7 @@ import re
 
 import click
 
+from capstore.cli.commands.verifying import show_damage
 from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.cli.reports import size
@@ -11,7 +12,6 @@ from capstore.profiles import collecting, inventory
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.text import count
 from capstore.store import shelf
-from capstore.store.verify import Damage, verify_store
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -24,25 +24,6 @@ def _duration(_context: click.Context, _parameter: click.Parameter, text: str | 
     return float(parts[1]) * _SECONDS[parts[2]]
 
 
-def _show_damage(call: Invocation, damages: list[Damage], prefix: str = "") -> None:
-    for damage in damages:
-        origin = f" ({damage['origin']})" if damage["origin"] else ""
-        call.terminal.out(f"{prefix}{damage['address'][:16]}{origin}: {damage['problem']}", "yellow")
-        for path, state in damage["files"].items():
-            call.terminal.out(f"  {state:8} {path}")
-
-
-@command("verify", *READS, example="capstore verify")
-def verify_command(call: Invocation) -> int:
-    """Hash every object, and name each changed, added or missing file. Exit 1 if there is one."""
-    checked, damages = verify_store(call.store)
-    if not call.terminal.document({"ok": not damages, "objects": checked, "damaged": damages}):
-        _show_damage(call, damages)
-        call.terminal.say(f"Checked {count(checked, 'object')}: {len(damages) or 'none'} damaged.")
-        call.terminal.hint("`capstore repair` restores them" * bool(damages))
-    return int(bool(damages))
-
-
 @command("repair", "user", "dry_run", "backup", example="capstore repair")
 def repair_command(call: Invocation) -> int:
     """Restore damaged objects, links and records. No version changes."""
@@ -51,8 +32,8 @@ def repair_command(call: Invocation) -> int:
     result = repair(call.store, call.project_if_any(), call.options)
     terminal = call.terminal
     if not terminal.document(result.as_json()):
-        _show_damage(call, result.mended, "would mend " if call.dry_run else "mended ")
-        _show_damage(call, result.lost, "could not mend ")
+        show_damage(call, result.mended, "would mend " if call.dry_run else "mended ")
+        show_damage(call, result.lost, "could not mend ")
         steps = [step for step in result.outcome.plan if step["rollback_class"] == "undo"] if result.outcome else []
         for step in steps:
             terminal.say(f"{'to do' if call.dry_run else 'done'}: {step['summary']}")

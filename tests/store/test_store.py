@@ -156,3 +156,13 @@ def test_a_vanished_project_keeps_its_roots_for_thirty_days(world, history):
     owner.write_text(json.dumps(record | {"vanished": record["vanished"] - 31 * 86400}))
     world.run("gc")
     assert [list((world.store / part).iterdir()) for part in ("objects", "mirrors", "roots")] == [[], [], []]
+
+
+@pytest.mark.parametrize("number", [0, 1, 3999])
+def test_a_large_tree_is_written_and_checked_by_several_processes(world, number):
+    folder = write(world.top / "large", {f"{n % 7}/{n}": str(n) for n in range(4000)})
+    added = address(world, folder)
+    assert added == world.run("store", "add", folder, "--dry-run").out.strip()
+    world.run("verify")
+    tamper(world.store / f"objects/{added}/{number % 7}/{number}", "x" * len(str(number)))
+    assert world.run("verify", "--json", code=1).json["damaged"][0]["files"] == {f"{number % 7}/{number}": "changed"}

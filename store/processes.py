@@ -1,0 +1,57 @@
+"""Sharing bulk work on small files among forked processes. Threads would spend their time passing the GIL."""
+
+import errno
+import marshal
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_WORTH_A_FORK = 1500
+_MOST = 4
+
+
+def in_shares(job: Callable[[int, int], T], files: int) -> list[T]:
+    """The results of `job(share, shares)`, which must be plain data. A share's OSError is raised here."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    has_threads = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
+    shares = 1 if has_threads else max(1, min(cores, _MOST, files // _WORTH_A_FORK))
+    children = [_start(job, share, shares) for share in range(1, shares)]
+    try:
+        results = [job(0, shares)]
+    finally:  # Nothing may still be writing when the caller cleans up.
+        answers = [_answer(*child) for child in children]
+    for answer in answers:
+        result, failure = (
+            marshal.loads(answer) if answer else (None, (errno.ECHILD, "a worker process was ended", None))
+        )
+        if failure:
+            raise OSError(*failure)
+        results.append(result)  # type: ignore[arg-type]
+    return results
+
+
+def _start(job: Callable[[int, int], T], share: int, shares: int) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            os.close(reader)
+            try:
+                answer: Any = job(share, shares), None
+            except OSError as error:
+                answer = None, (error.errno, error.strerror, error.filename)
+            with open(writer, "wb") as pipe:
+                pipe.write(marshal.dumps(answer))
+            status = 0
+        finally:
+            os._exit(status)
+    os.close(writer)
+    return child, reader
+
+
+def _answer(child: int, reader: int) -> bytes:
+    with open(reader, "rb") as pipe:
+        answer = pipe.read()
+    return b"" if os.waitpid(child, 0)[1] else answer

@@ -1,0 +1,157 @@
+"""Random histories against a simple model. `make torture` runs many more of them."""
+
+import os
+import tempfile
+from collections import Counter
+from typing import NamedTuple
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from capstore.store import disk
+from support.crashing import KILLED, die_at
+from support.world import World, contents, skill, skills, write
+
+NAMES, PROFILES = st.sampled_from("abc"), st.sampled_from(["default", "other"])
+CRASHES = st.none() | st.integers(1, 90)
+THEIRS = {".claude/skills/mine/SKILL.md": "mine", ".mcp.json": '{\n  // Mine.\n  "mcpServers": {}\n}\n'}
+STEPS = Counter()
+
+
+class State(NamedTuple):
+    profiles: dict
+    """Profile -> name -> version."""
+    active: str = "default"
+
+    def visible(self):
+        return {name: skill(name, f"Version {version}.") for name, version in self.profiles[self.active].items()}
+
+    def with_profile(self, profile, versions):
+        return self._replace(profiles=self.profiles | {profile: versions})
+
+
+class Histories(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.world = world = World(tempfile.mkdtemp())
+        self.upstream = dict.fromkeys("abc", 0)
+        self.source = world.repository("source", skills(*"abc", body="Version 0."))
+        manifest = 'hosts = ["claude", "cursor"]\n[profiles.other]\ncapabilities.server.command = "cat"\n'
+        write(world.project, THEIRS | {"capstore.toml": manifest})
+        world.run("sync", "--trust", "--no-health")
+        self.state = State({"default": {}, "other": {}})
+        self.undo = []
+        """The states that rollback can still reach exactly."""
+
+    def teardown(self):
+        disk.remove(str(self.world.top))
+
+    def change(self, command, after, crash):
+        """Run a command, killing it first if asked. Either way the model ends at `after`."""
+        world, command = self.world, [*command, "--no-health"]
+        STEPS[command[0]] += 1
+        start, files = self.generation(), contents(world.project)
+        if crash and world.run(*command, prepare=die_at(crash), code=None).code == KILLED:
+            STEPS["crash"] += 1
+            assert self.ours(".claude/skills") in (self.state.visible(), after.visible())
+            world.run("recover")
+            assert self.generation() != start or contents(world.project) == files
+        if self.generation() == start:
+            world.run(*command)
+        if command[0] != "rollback" and self.generation() != start:
+            self.undo.append((self.state, files))
+        self.state = after
+
+    def generation(self):
+        return os.readlink(self.world.project / ".capstore/current")
+
+    def ours(self, folder):
+        return {name: text for name, text in self.world.seen(folder).items() if name != "mine"}
+
+    @rule(name=NAMES)
+    def publish(self, name):
+        self.upstream[name] += 1
+        self.world.repository("source", skills(name, body=f"Version {self.upstream[name]}."))
+
+    @rule(name=NAMES, profile=PROFILES, crash=CRASHES)
+    def add(self, name, profile, crash):
+        locked = [
+            versions[name]
+            for versions in (self.state.profiles[profile], *self.state.profiles.values())
+            if name in versions
+        ]
+        versions = self.state.profiles[profile] | {name: [*locked, self.upstream[name]][0]}
+        self.change(
+            ["add", self.source, "--only", name, "-p", profile], self.state.with_profile(profile, versions), crash
+        )
+
+    @rule(name=NAMES, profile=PROFILES, crash=CRASHES)
+    def remove(self, name, profile, crash):
+        versions = self.state.profiles[profile]
+        if name in versions:
+            rest = {other: version for other, version in versions.items() if other != name}
+            self.change(["remove", name, "-p", profile], self.state.with_profile(profile, rest), crash)
+
+    @rule(profile=PROFILES, crash=CRASHES)
+    def update(self, profile, crash):
+        versions = {name: self.upstream[name] for name in self.state.profiles[profile]}
+        self.change(["update", "-p", profile], self.state.with_profile(profile, versions), crash)
+
+    @rule(profile=PROFILES, crash=CRASHES)
+    def switch(self, profile, crash):
+        self.change(["switch", profile, "--offline"], self.state._replace(active=profile), crash)
+
+    @precondition(lambda self: self.undo)
+    @rule(crash=CRASHES)
+    def rollback(self, crash):
+        state, files = self.undo.pop()
+        self.change(["rollback", "--offline"], state, crash)
+        assert contents(self.world.project) == files
+
+    @rule(crash=CRASHES)
+    def gc(self, crash):
+        STEPS["gc"] += 1
+        self.world.run("gc", "--keep", "0", prepare=crash and die_at(crash), code=None)
+        self.undo = self.undo[-1:]
+        self.world.run("verify")
+
+    @rule(name=NAMES)
+    def edit_by_hand(self, name):
+        STEPS["hand edit"] += 1
+        write(
+            self.world.project,
+            {"capstore.toml": "# A note.\n" + self.world.read("capstore.toml"), f".claude/skills/{name}": None},
+        )
+        self.world.run("sync", "--no-health")
+        self.undo = []
+
+    @rule()
+    def push_and_pull(self):
+        STEPS["push and pull"] += 1
+        world, clone = self.world, World(self.world.top / disk.random_name())
+        world.run("cache", "push", world.top / "cache")
+        write(clone.project, THEIRS | {name: world.read(name) for name in ("capstore.toml", "capstore.lock")})
+        clone.run("cache", "pull", world.top / "cache")
+        clone.run("sync", "--frozen", "--offline", "--trust", "--no-health", "-p", self.state.active)
+        assert contents(clone.project) == contents(world.project)
+
+    @invariant()
+    def the_promises_hold(self):
+        world = self.world
+        assert self.ours(".claude/skills") == self.ours(".cursor/skills") == self.state.visible()
+        assert world.read(".claude/skills/mine/SKILL.md") == "mine"
+        config = world.read(".mcp.json")
+        assert (
+            "// Mine." in config and "mcp-run" in config
+            if self.state.active == "other"
+            else config == THEIRS[".mcp.json"]
+        )
+        world.run("status")
+
+
+def test_random_histories_keep_the_promises():
+    examples = int(os.environ.get("CAPSTORE_HISTORIES", 5))
+    limits = settings(max_examples=examples, stateful_step_count=20, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(Histories, settings=limits)
+    print(f"\n{examples} histories: {dict(STEPS)}")
