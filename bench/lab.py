@@ -1,5 +1,6 @@
 """The scratch machine that benchmarks run on, and the stopwatch."""
 
+import json
 import os
 import re
 import shutil
@@ -7,8 +8,6 @@ import statistics
 import subprocess
 import sys
 import tarfile
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +66,10 @@ def medians(*contenders: Callable[[], float], rounds: int) -> list[float]:
 class Lab:
     def __init__(self, top: Path) -> None:
         self.top = top
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.stopwatch = subprocess.Popen(
+            [sys.executable, "-S", Path(__file__).with_name("stopwatch.py")], text=True, **pipes
+        )
         self.venv = top / "venv"
         shutil.copytree(CHECKOUT, top / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
         subprocess.run([UV, "build", "-q", "--wheel", "-o", top / "dist", top / "source"], check=True)
@@ -157,19 +160,14 @@ class Machine:
     def run(self, *command: str | Path) -> float:
         """Seconds from start to exit. Nobody is charged for flushing what came before."""
         os.sync()
-        with tempfile.TemporaryFile("w+") as log:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(status)
-            log.seek(0)
-            self.output = log.read()
-        if process.returncode:
-            sys.exit(f"{' '.join(map(str, command))} exited {process.returncode}:\n{self.output}")
-        self.peak_megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        log = self.home.with_name("output")
+        order = [[str(word) for word in command], str(self.project), self.env, str(log)]
+        print(json.dumps(order), file=self.lab.stopwatch.stdin, flush=True)
+        status, seconds, peak = json.loads(self.lab.stopwatch.stdout.readline())
+        self.output = log.read_text()
+        if status:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{self.output}")
+        self.peak_megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return seconds
 
     def capstore(self, *arguments: str | Path) -> float:

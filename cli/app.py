@@ -52,6 +52,9 @@ AREAS = {
 }
 _MODULES = {name: module for area in AREAS.values() for name, module in area.items()}
 _ELSEWHERE = {"install": "add", "uninstall": "remove", "rm": "remove", "ls": "list", "upgrade": "update"}
+_COMPLETION = (
+    'put `eval "$(_CAPSTORE_COMPLETE=bash_source capstore)"` in ~/.bashrc; zsh_source and fish_source work too'
+)
 _REMEDIES = {
     errno.ENOSPC: "free some space, for example with `capstore gc`, and run the command again",
     errno.EROFS: "make that place writable, or set CAPSTORE_HOME to one that is",
@@ -68,7 +71,9 @@ class Commands(click.Group):
         if cmd_name not in _MODULES:
             if ctx.resilient_parsing:
                 return None
-            hint = suggest(_ELSEWHERE.get(cmd_name, cmd_name), _MODULES)
+            hint = (
+                _COMPLETION if cmd_name.startswith("complet") else suggest(_ELSEWHERE.get(cmd_name, cmd_name), _MODULES)
+            )
             raise BadInput(f"there is no command `{cmd_name}`", hint=hint, code="usage")
         module = import_module(f"capstore.cli.commands.{_MODULES[cmd_name]}")
         return cast(click.Command, getattr(module, cmd_name.replace("-", "_") + "_command"))

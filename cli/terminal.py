@@ -12,6 +12,7 @@ from capstore.schemas.events import Events
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36, "bold": 1, "dim": 2}
 _GAP = "  "
+_ENOUGH = 30
 
 
 def harmless(text: str) -> str:
@@ -46,13 +47,22 @@ class Terminal(Events):
         if not self.quiet:
             self.out(text, colour)
 
-    def table(self, rows: Iterable[Sequence[str]], heading: Sequence[str] = (), colours: Sequence[str] = ()) -> None:
-        """Aligned columns. A terminal cuts the lines that it has no room for; a pipe gets them whole."""
+    def table(
+        self,
+        rows: Iterable[Sequence[str]],
+        heading: Sequence[str] = (),
+        colours: Sequence[str] = (),
+        spare: Sequence[int] = (),
+    ) -> None:
+        """Aligned columns. A narrow terminal loses the `spare` ones, in order, then line ends. A pipe gets all."""
         body = [[harmless(" ".join(cell.split())) for cell in row] for row in rows]
         if heading:
             body, colours = [list(heading), *body], ["bold", *colours]
         widths = [max(map(len, column)) for column in zip(*body, strict=True)]
         room = (os.get_terminal_size(1).columns if os.isatty(1) else 0) or sys.maxsize
+        for column in spare if widths else ():
+            if sum(min(width, _ENOUGH) + len(_GAP) for width in widths if width) > room:
+                widths[column] = 0
         lines = []
         for index, row in enumerate(body):
             line = _GAP.join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip()

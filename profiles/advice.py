@@ -21,6 +21,13 @@ def next_steps(project: Project, old: list[Member], new: list[Member], wiring: W
             yield f"{', '.join(lacking)} cannot take subagents"
         if plain := [host.name for host in hosts if host.agent_dialect not in (None, "claude")]:
             yield f"{', '.join(plain)} cannot take a subagent's model or its limits on tools, and gets it without them"
+    was = {(one["path"], one["kind"], one["description"]): one["name"] for one in old if "part_of" in one}
+    for one in new:
+        if (
+            "part_of" in one
+            and (name := was.get((one["path"], one["kind"], one["description"]), one["name"])) != one["name"]
+        ):
+            yield f"`{name}` of {one['part_of']} is `{one['name']}` now; its plugin's texts may use the other name"
     if servers and not project.is_global:
         for host in hosts:
             if host.trust_step and (servers.keys() - old_servers.keys() or host.name not in before["hosts"]):

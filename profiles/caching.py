@@ -60,13 +60,13 @@ def pull(project: Project, options: Options) -> dict[str, Any]:
     """Fill the store from the caches alone, and activate nothing."""
     with looking(project, options) as shop:
         pins = _all_pins(shop)
-        if not shop.caches():
+        if not shop.supply.chosen:
             raise BadInput("there is no cache to pull from", hint="give its URL, or set one with `capstore cache add`")
-        lacking = shop.substitute(pins)
+        lacking = shop.supply.substitute(pins)
         shop.batch.commit()
         if lacking:
-            kind = Mismatch if shop.cache_faults else FetchFailed
-            details = [shop.cache_faults.get(name, f"`{name}` is in no cache that answers") for name in lacking]
+            kind = Mismatch if shop.supply.faults else FetchFailed
+            details = [shop.supply.faults.get(name, f"`{name}` is in no cache that answers") for name in lacking]
             raise kind(
                 "the caches do not have all that the lock needs",
                 details=details,
@@ -126,7 +126,7 @@ def list_caches(project: Project, options: Options) -> list[dict[str, Any]]:
     with looking(project, options) as shop:
         own = {
             os.path.join(project.root, one.url) if "://" not in one.url else one.url: one.keys
-            for one in shop.project_caches()
+            for one in shop.supply.of_project
         }
         return [
             {
@@ -135,7 +135,7 @@ def list_caches(project: Project, options: Options) -> list[dict[str, Any]]:
                 "keys": [*one.keys, *own.get(one.url, ())],
                 "credentials": one.may_log_in,
             }
-            for one in shop.caches()
+            for one in shop.supply.chosen
         ]
 
 
@@ -147,7 +147,7 @@ def _all_pins(shop: Workshop) -> list[Pin]:
 def _make_present(shop: Workshop, pins: list[Pin], wants: list[Want]) -> None:
     lacking = {want.name for want in wants if not present(shop.batch, want)}
     pins = [pin for pin in pins if pin.name in lacking]
-    shop.substitute(pins)
+    shop.supply.substitute(pins)
     shop.pinner.prefetch(pins)
     for pin in pins:
         shop.pinner.restore(pin)

@@ -121,6 +121,7 @@ def update(project: Project, options: Options, names: Sequence[str] = (), profil
         known = {name for each in profiles for name in (*shop.lock.pins(each), *shop.manifest.requests(each))}
         for name in names:
             if name not in known and name not in shop.manifest.catalogs:
+                refuse_part(shop, name)
                 raise unknown_capability(name, known)
         if held := sorted(set(names or known) & set(shop.manifest.hold)):
             if names:
@@ -137,6 +138,7 @@ def hold(project: Project, options: Options, names: Sequence[str], *, release: b
         old = list(shop.manifest.hold)
         for name in names:
             if name not in (known := [*old, *(pin.name for pin in shop.lock.capabilities.values())]):
+                refuse_part(shop, name)
                 raise unknown_capability(name, known)
         new = [name for name in dict.fromkeys([*old, *names]) if not (release and name in names)]
         shop.edit({("hold",): new or None} if new != old else {})
@@ -157,6 +159,15 @@ def synchronize(turn: Turn, profile: str | None, *, frozen: bool) -> Outcome:
             shop.manifest.lineage(profile)
         shop.relock(frozen=frozen)
         return shop.finish(profile, is_sync=True)
+
+
+def refuse_part(shop: Workshop, name: str) -> None:
+    parts = {one["name"]: one.get("part_of") for one in shop.turn.members(active_farm(shop.turn.active))}
+    if plugin := parts.get(name):
+        raise BadInput(
+            f"`{name}` is a part of the plugin `{plugin}`",
+            hint=f"name `{plugin}`, or add only a skill of it, with --only",
+        )
 
 
 def unknown_capability(name: str, known: Any) -> BadInput:
@@ -207,12 +218,7 @@ def _refuse_host_folder(shop: Workshop, request: Request) -> None:
 
 
 def _not_removable(shop: Workshop, name: str, holders: list[str], profile: str) -> BadInput:
-    parts = {one["name"]: one.get("part_of") for one in shop.turn.members(active_farm(shop.turn.active))}
-    if parts.get(name):
-        return BadInput(
-            f"`{name}` is a part of the plugin `{parts[name]}`",
-            hint="remove the plugin, and add what you want of it with --only",
-        )
+    refuse_part(shop, name)
     if holders:
         return BadInput(
             f"`{name}` is not an entry of profile {profile}", hint=f"pass --profile {' or --profile '.join(holders)}"

@@ -7,16 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 from capstore.profiles import history
+from capstore.profiles.editing import parse_manifest
 from capstore.profiles.project import Options, Project
 from capstore.profiles.readiness import probed_tools
 from capstore.profiles.review import Difference, Version, review
+from capstore.profiles.servers import as_requested, confinement
 from capstore.profiles.workshop import Workshop, looking
 from capstore.resolver.lockfile import parse_lock
 from capstore.resolver.locking import Update
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.lock import Lock, Pin
+from capstore.schemas.manifest import Manifest
 from capstore.schemas.names import suggest
-from capstore.schemas.places import LOCK
+from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.text import decode, read_text
 from capstore.store import disk
 from capstore.store.objects import Store
@@ -30,15 +33,30 @@ def diff(project: Project, options: Options, sides: list[str], from_git: str | N
     with looking(project, options) as shop:
         active = shop.turn.active
         if from_git or (sides and all(map(os.path.isfile, sides))):
-            texts = ([_from_git(project, from_git)] if from_git else []) + [
-                read_text(path) for path in (*sides, project.path(LOCK))
+            files = [
+                (
+                    path,
+                    read_text(path),
+                    read_text(os.path.join(os.path.dirname(path), MANIFEST))
+                    if os.path.basename(path) == LOCK
+                    else None,
+                )
+                for path in (*sides, project.path(LOCK))
             ]
-            names = [f"{from_git}:{LOCK}"] * bool(from_git) + [*sides, LOCK]
+            if from_git:
+                files.insert(
+                    0,
+                    (f"{from_git}:{LOCK}", _from_git(project, from_git, LOCK), _from_git(project, from_git, MANIFEST)),
+                )
+            has_manifests = None not in (files[0][2], files[1][2]) or from_git
             old, new = (
-                parse_lock(text, name) if text is not None else Lock()
-                for text, name in zip(texts[:2], names, strict=False)
+                _pins_by_name(
+                    parse_lock(lock, name) if lock is not None else Lock(),
+                    parse_manifest(manifest) if manifest and has_manifests else None,
+                )
+                for name, lock, manifest in files[:2]
             )
-            return compare_locks(shop, old, new)
+            return compare_pins(shop, old, new)
         words = [*(sides or [str(active["parent"] or 0)]), str(active["number"])][:2]
         return review(project.store, *(farm_side(project.store, _farm(project, word)) for word in words))
 
@@ -46,17 +64,15 @@ def diff(project: Project, options: Options, sides: list[str], from_git: str | N
 def outdated(project: Project, options: Options) -> list[dict[str, Any]]:
     """What `update` would move, and what it would if that were not held."""
     with looking(project, options) as shop:
-        old = shop.lock
-        shop.relock(Update(everything=True, ignores_holds=True))
+        old, update = shop.lock, Update(everything=True, gone=[])
+        shop.relock(update)
+        found = compare_pins(shop, _pins_by_name(old, None), _pins_by_name(shop.lock, None))
+        rows = [(one["name"], one["old"], one["new"], len(one["files"])) for one in found]
+        rows += [(pin.name, pin.label, None, 0) for pin in {pin.name: pin for pin in update.gone or ()}.values()]
+        held = shop.manifest.hold
         return [
-            {
-                "name": one["name"],
-                "current": one["old"],
-                "latest": one["new"],
-                "files": len(one["files"]),
-                "held": one["name"].partition(" ")[0] in shop.manifest.hold,
-            }
-            for one in compare_locks(shop, old, shop.lock)
+            {"name": name, "current": was, "latest": now, "files": files, "held": name.partition(" ")[0] in held}
+            for name, was, now, files in sorted(rows)
         ]
 
 
@@ -65,12 +81,12 @@ def compare_farms(store: Store, pairs: Sequence[tuple[str | None, str | None]]) 
     return [one for place, one in enumerate(found) if one not in found[:place]]
 
 
-def compare_locks(shop: Workshop, old: Lock, new: Lock) -> list[Difference]:
-    sides = [_pins_by_name(old), _pins_by_name(new)]
+def compare_pins(shop: Workshop, old: dict[str, Pin], new: dict[str, Pin]) -> list[Difference]:
+    sides = [old, new]
     changed = [pin for side, other in (sides, sides[::-1]) for name, pin in side.items() if other.get(name) != pin]
     # A lock under review may be a stranger's, so none of this machine's folders is read for it.
     fetchable = [pin for pin in changed if pin.hash and (pin.git or "://" in (pin.archive or ""))]
-    shop.substitute(fetchable)
+    shop.supply.substitute(fetchable)
     shop.pinner.prefetch(fetchable)
     for pin in fetchable:
         with suppress(FetchFailed):
@@ -100,10 +116,13 @@ def farm_side(store: Store, farm: str | None) -> Side:
     return side
 
 
-def _pins_by_name(lock: Lock) -> dict[str, Pin]:
+def _pins_by_name(lock: Lock, manifest: Manifest | None) -> dict[str, Pin]:
+    """With the manifest's settings, which no lock holds: arguments, variables, scripts and confinement."""
     pins: dict[str, Pin] = {}
     for profile in sorted(lock.profiles, key=lambda name: (name != "default", name)):
-        for name, pin in lock.pins(profile).items():
+        requests = manifest.requests(profile) if manifest and profile in manifest.all_profiles() else {}
+        for name, locked in lock.pins(profile).items():
+            pin = as_requested(locked, requests.get(name))
             if pins.setdefault(name, pin) != pin:
                 pins[f"{name} in {profile}"] = pin
     return pins
@@ -123,6 +142,9 @@ def _pin_version(store: Store, pin: Pin) -> Version:
     ]
     facts = {
         "permission": list(pin.permissions),
+        "setting": [f"{name}={value}" for one in launches for name, value in (one.variables | one.headers).items()],
+        "install script": list(pin.allow_scripts),
+        "confinement": [confinement(pin) or "none"] if pin.kind == "mcp-server" or pin.servers else [],
         "MCP tool": disk.read_json(f"{store.probes}/{records[0]}")["tools"] if records else [],
         "variable": [name for one in launches for name in (*one.env, *one.optional_env)],
         "thing to run": [
@@ -148,9 +170,9 @@ def _farm(project: Project, word: str) -> str | None:
     return farms[word]
 
 
-def _from_git(project: Project, ref: str) -> str | None:
+def _from_git(project: Project, ref: str, name: str) -> str | None:
     known = run(["git", "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"], cwd=project.root)
     if known.returncode:
         raise BadInput(f"git does not know `{ref}` here", details=last_words(known), hint="fetch it, or name another")
-    shown = run(["git", "cat-file", "blob", f"{known.stdout.decode().strip()}:./{LOCK}"], cwd=project.root)
-    return None if shown.returncode else decode(shown.stdout, f"{ref}:{LOCK}")
+    shown = run(["git", "cat-file", "blob", f"{known.stdout.decode().strip()}:./{name}"], cwd=project.root)
+    return None if shown.returncode else decode(shown.stdout, f"{ref}:{name}")

@@ -42,11 +42,12 @@ def needs_of(project: Project, hosts: Iterable[str]) -> Needs:
 
 
 class Farmer:
-    def __init__(self, pinner: Pinner, builder: Builder, needs: Needs, known: Iterable[Member] = ()) -> None:
+    def __init__(self, pinner: Pinner, builder: Builder, needs: Needs, known: list[Member]) -> None:
         self.builder = builder
         self.pinner = pinner
         self.batch = pinner.batch
         self.needs = needs
+        self._installed = {member["hash"] for member in known}
         self._made: dict[int, tuple[Pin, Member]] = {}
         self._known = {member["key"]: member for member in known}
 
@@ -148,7 +149,7 @@ class Farmer:
             member["approvals"] = approvals
         if pin.optional_runtimes:
             member["optional_runtimes"] = pin.optional_runtimes
-        landing = Landing(self.batch, pin, member, self.needs)
+        landing = Landing(self.batch, pin, member, self.needs, is_new=pin.hash not in self._installed)
         for land in KINDS[pin.kind]:
             land(landing)
         if pin.part_of and pin.kind == "mcp-server":

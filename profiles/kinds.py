@@ -78,10 +78,11 @@ def _plugin(landing: Landing) -> None:
         _share(landing)
         programs = [name for name in landing.names("bin") if landing.file(f"bin/{name}")]
         member["links"] |= {f"bin/{name}": join(member["path"], "bin", name) for name in programs}
-        if hooks := pin.plugin.get("hooks"):
-            landing.batch.store.events.warn(
-                f"the plugin `{pin.name}` has hooks, which are not activated: {', '.join(hooks)}"
-            )
+        for part, what in {"hooks": "hooks", "lsp": "language servers"}.items() if landing.is_new else ():
+            if names := pin.plugin.get(part):
+                landing.batch.store.events.warn(
+                    f"the plugin `{pin.name}` has {what}, which are not activated: {', '.join(names)}"
+                )
 
 
 def _share(landing: Landing) -> None:

@@ -28,7 +28,8 @@ class Needs(NamedTuple):
 class Landing:
     """The function for its kind fills in the member."""
 
-    def __init__(self, batch: Batch, pin: Pin, member: Member, needs: Needs) -> None:
+    def __init__(self, batch: Batch, pin: Pin, member: Member, needs: Needs, *, is_new: bool) -> None:
+        self.is_new = is_new
         self.batch = batch
         self.pin = pin
         self.member = member

@@ -1,6 +1,6 @@
 """The lock's graphs, for `why` and `graph`."""
 
-from capstore.profiles.changes import unknown_capability
+from capstore.profiles.changes import refuse_part, unknown_capability
 from capstore.profiles.project import Project
 from capstore.profiles.workshop import Workshop, looking
 from capstore.resolver.graph import Needs
@@ -20,6 +20,7 @@ def profile_with(project: Project, name: str, profile: str | None) -> tuple[str,
         for choice in choices:
             if name in shop.lock.pins(choice):
                 return choice, _needs(shop, choice)
+        refuse_part(shop, name)
         raise unknown_capability(name, [known for choice in choices for known in shop.lock.pins(choice)])
 
 

@@ -57,6 +57,21 @@ def subject_of(pin: Pin) -> dict[str, Any]:
     return known | traits_of(pin) | {"variables": {"need": [*pin.env, *pin.optional_env]}}
 
 
+def confinement(pin: Pin) -> str:
+    """In words that change whenever the bounds do."""
+    if pin.confine is None:
+        return ""
+    files, network = pin.confine.filesystem, pin.confine.network
+    parts = {
+        "workspace": files.workspace,
+        "also reading": " ".join(files.read),
+        "network": " ".join([network.mode, *network.domains]),
+    }
+    return "; ".join(
+        f"{key} {value}" for key, value in (parts | {"tools": " ".join(pin.confine.tools)}).items() if value
+    )
+
+
 def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
     """They name the source, the command and the variables, but no version. They need nothing fetched."""
     if pin.servers:
@@ -86,6 +101,6 @@ def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
         what = f"the server {source}" + (f" as `{line}`" if pin.command else f" with `{line}`" if line else "")
         approvals |= approval(
             f"run {what if pin.location else f'the unpinned command `{line}`'}{place}{given}"
-            + ", confined" * bool(pin.confine)
+            + (f", confined to {confinement(pin)}" if pin.confine else "")
         )
     return approvals

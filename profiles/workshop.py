@@ -1,7 +1,6 @@
 """The slow half of a change: read the two files, lock, fetch, make the farms, and hand over to activation."""
 
 import json
-import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,25 +8,26 @@ from functools import cached_property
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn
-from capstore.profiles.cache_choice import Chosen, choose_caches, key_approvals
+from capstore.profiles.cache_choice import key_approvals
 from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.farm import Farmer, needs_of
 from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
+from capstore.profiles.outside import outside_paths, strays
 from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Options, Project, Texts, no_project
 from capstore.profiles.servers import approvals_of, as_requested, subject_of
+from capstore.profiles.supplying import Supply
 from capstore.resolver.building import Builder
 from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal, stale
 from capstore.resolver.locking import Locker, Update, lock_differences
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.policy import Judge, refuse
-from capstore.resolver.trust import Approvals, approval
-from capstore.schemas.caches import Cache
-from capstore.schemas.errors import Conflict, Denied, FetchFailed, Mismatch
+from capstore.resolver.trust import Approvals
+from capstore.schemas.errors import Conflict, Denied, FetchFailed
 from capstore.schemas.lock import Lock, Pin, render_lock
 from capstore.schemas.manifest import Manifest, check_manifest
-from capstore.schemas.places import LOCK, MANIFEST, is_within
+from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.records import from_data, to_data
 from capstore.schemas.settings import load_settings
 from capstore.schemas.source import Source
@@ -35,7 +35,6 @@ from capstore.schemas.state import DEFAULT_PROFILE, Environment, Member, Wiring
 from capstore.schemas.text import count
 from capstore.schemas.toml import MERGE_MARKER
 from capstore.store.batch import Batch
-from capstore.store.cache.backend import Location, is_local
 from capstore.store.listing import differences
 from capstore.store.roots import Root
 from capstore.store.sources.fetcher import Fetcher
@@ -54,7 +53,6 @@ class Workshop:
         """The two files as they will be."""
         self.typed: Collection[str] = ()
         """The capabilities that the user has just asked for, and thereby approved."""
-        self.cache_faults: dict[str, str] = {}
         self._relocked: set[str] = set()
         self._stored = self.project.stored_texts(turn.active["files"])
 
@@ -99,7 +97,7 @@ class Workshop:
         old = self.lock
         self.turn.trust.require(self._reading_approvals())
         new = Locker(self.pinner, self.manifest, old, update or Update(), self.turn.trust.require, frozen=frozen).lock()
-        found = self.outside_paths(filter(self._is_stray, new.capabilities.values()))
+        found = self.outside_paths(strays(self.pinner.fetcher, self.manifest, new))
         # What lies beside a folder that the user has just typed is approved with it. What a catalog points to is not.
         typed = any(pin.is_folder and pin.name in self.typed and not pin.catalog for pin in new.capabilities.values())
         (self.turn.trust.grant if typed else self.turn.trust.require)(found)
@@ -129,57 +127,14 @@ class Workshop:
         return {name: as_requested(pin, requests.get(name)) for name, pin in self.lock.pins(profile).items()}
 
     def _reading_approvals(self) -> Approvals:
-        return self.outside_paths([*self.manifest.sources(), *filter(self._is_stray, self.lock.capabilities.values())])
+        return self.outside_paths([*self.manifest.sources(), *strays(self.pinner.fetcher, self.manifest, self.lock)])
 
     def outside_paths(self, sources: Iterable[Source]) -> Approvals:
-        """Reading from the user's disk shows it to the hosts. An archive whose digest is known shows nothing new."""
-        fetcher = self.pinner.fetcher
-        pinned = {pin.archive for pin in (*self.lock.capabilities.values(), *self.lock.catalogs.values()) if pin.sha256}
-        needed: Approvals = {}
-        for source in sources:
-            is_file = source.archive and (source.archive.startswith("file://") or "://" not in source.archive)
-            if source.is_folder or (is_file and source.archive not in pinned):
-                path = fetcher.local(source.location.removeprefix("file://"))
-                path = os.path.realpath(os.path.join(path, source.root)) if source.root else path
-                if not fetcher.is_inside(path):
-                    needed |= approval(f"read {path}, which is outside the project")
-        return needed
+        return outside_paths(self.pinner.fetcher, sources, self.lock)
 
-    def project_caches(self) -> tuple[Cache, ...]:
-        return () if self.texts.manifest is None else self.manifest.caches
-
-    def caches(self) -> list[Chosen]:
-        options = self.turn.options
-        return choose_caches(
-            options.caches, options.cache_keys, self.project_caches(), self.project.root, self.turn.trust
-        )
-
-    def substitute(self, pins: list[Pin]) -> list[str]:
-        """Take from the caches what the store lacks. Returns the names of what has to come from its source."""
-        chosen = self.caches()
-        if not chosen:
-            return []
-        from capstore.resolver.substituting import Substitution, wants_of  # noqa: PLC0415 - most projects have no cache
-        from capstore.store.cache.cache import BinaryCache  # noqa: PLC0415
-
-        def keys() -> list[str]:
-            self.turn.trust.require(key_approvals(self.project_caches()))
-            return [
-                key
-                for keys in (*(one.keys for one in chosen), *(one.keys for one in self.project_caches()))
-                for key in keys
-            ]
-
-        usable = [one for one in chosen if is_local(one.url) or not self.turn.options.offline]
-        caches = [BinaryCache(Location(one.url, one.may_log_in, one.token_env), self.project.events) for one in usable]
-        substitution = Substitution(self.batch, caches, keys)
-        left = substitution.fill(wants_of(pins))
-        self.cache_faults = substitution.faults
-        self.turn.origins |= {
-            url: {"objects": len(sizes), "bytes": sum(sizes)} for url, sizes in substitution.taken.items() if sizes
-        }
-        self.turn.origins |= {"sources": {"objects": len(left)}} if left else {}
-        return [want.name for want in left]
+    @cached_property
+    def supply(self) -> Supply:
+        return Supply(self.turn, self.batch, () if self.texts.manifest is None else self.manifest.caches)
 
     def realize(self, profile: str, *, others: bool) -> tuple[Environment, Root]:
         """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything."""
@@ -199,7 +154,7 @@ class Workshop:
         self._police(profile, profiles)
         turn.trust.require(self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values()))
         needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
-        self.substitute(needed)
+        self.supply.substitute(needed)
         self.pinner.prefetch(needed)
         farms: dict[str, str | None] = {}
         objects = {pin.hash for pin in lock.capabilities.values() if pin.hash and self.batch.has(pin.hash)}
@@ -215,13 +170,8 @@ class Workshop:
                 farms[name], members = farmer.farm(profiles[name])
                 self._check_signatures(name, members)
             except (FetchFailed, Denied, Conflict) as error:
-                if isinstance(error, FetchFailed) and name == profile and self.cache_faults:
-                    details = [*self.cache_faults.values(), error.message]
-                    raise Mismatch(
-                        "no cache has a good copy, and the source cannot be reached",
-                        details=details,
-                        hint="push it again, with --force and a key that is trusted here",
-                    ) from None
+                if isinstance(error, FetchFailed) and name == profile:
+                    raise self.supply.blame(error) from None
                 foreign = not isinstance(error, Conflict) or error.code == "incompatible"
                 if name == profile or not foreign or any(typed in profiles[name] for typed in self.typed):
                     raise
@@ -328,18 +278,6 @@ class Workshop:
             if farm and self.project.store.has(farm):
                 known += self.turn.members(farm)
         return known
-
-    def _is_stray(self, pin: Source) -> bool:
-        """A folder that only the lock names, as it does for a dependency that was found beside its dependent."""
-        if not pin.is_folder or (pin.path, pin.root) in self._named_folders:
-            return False
-        local = self.pinner.fetcher.local
-        catalogs = [local(catalog.location) for catalog in self.manifest.catalogs.values() if catalog.is_folder]
-        return bool(pin.root) or not any(is_within(local(pin.location), catalog) for catalog in catalogs)
-
-    @cached_property
-    def _named_folders(self) -> set[tuple[str | None, str | None]]:
-        return {(source.path, source.root) for source in self.manifest.sources()}
 
     def _portable(self, lock: Lock) -> Lock:
         return conceal(lock, self.manifest, self.project.root)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from capstore.resolver.lockfile import assemble, stale
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals
+from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import CatalogPin, Lock, LockedProfile, Pin
 from capstore.schemas.manifest import Manifest, Request
 from capstore.schemas.records import to_data
@@ -25,7 +26,8 @@ class Update:
     everything: bool = False
     profile: str | None = None
     held: Collection[str] = ()
-    ignores_holds: bool = False
+    gone: list[Pin] | None = None
+    """If set, this only looks: holds do not count, and what its source no longer has is listed here and stays."""
     commits: Mapping[str, str] = field(default_factory=dict)
     """For new entries that are to start at a given commit."""
 
@@ -62,7 +64,7 @@ class Locker:
         self.pinner = pinner
         self.manifest = manifest
         self.old = old
-        self.update = update if update.ignores_holds else replace(update, held=manifest.hold)
+        self.update = update if update.gone is not None else replace(update, held=manifest.hold)
         self.frozen = frozen
         self._locked = {name: old.pins(name) for name in old.profiles}
         self._by_name: dict[str, list[Pin]] = {}
@@ -122,7 +124,16 @@ class Locker:
     def _direct(self, profile: str, name: str, request: Request, kept: Pin | None) -> Pin:
         if kept and not self.update.covers(profile, name) and not self.pinner.is_live(request):
             return kept
-        pin = self.seal(profile, self.pinner.look(name, request, self.update.commits.get(name)), kept)
+        try:
+            pin = self.seal(profile, self.pinner.look(name, request, self.update.commits.get(name)), kept)
+        except BadInput as error:
+            if not kept or error.code != "nothing-there":
+                raise
+            if self.update.gone is None:
+                error.hint = f"`capstore remove {name}` drops it, and `capstore hold {name}` keeps it as it is locked"
+                raise
+            self.update.gone.append(kept)
+            return kept
         return kept if kept and self.pinner.fetcher.cutoff and self._is_older(pin, kept) else pin
 
     def _is_older(self, pin: Pin, kept: Pin) -> bool:

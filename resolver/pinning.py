@@ -155,5 +155,7 @@ class Pinner:
             above, _, last = opened.folder.rpartition("/")
             cause, hint = "does not exist", suggest(last, opened.tree.children(above))
         return BadInput(
-            f"`{name}`: {source.origin} {cause}", hint=hint or f"correct its `path`, or run `capstore remove {name}`"
+            f"`{name}`: {source.origin} {cause}",
+            hint=hint or f"correct its `path`, or run `capstore remove {name}`",
+            code="nothing-there",
         )

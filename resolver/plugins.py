@@ -78,7 +78,7 @@ def describe_plugin(tree: Tree, folder: str, listed: Traits) -> Traits:
     }
     paths = {
         part: tuple(sorted({*(listed.plugin or {}).get(part, ()), *(own.plugin or {}).get(part, ())}))
-        for part in (*PARTS, "hooks")
+        for part in (*PARTS, "hooks", "lsp")
     }
     paths["hooks"] += tuple(sorted(read_json(tree, join(folder, "hooks/hooks.json")).get("hooks", ())))
     return replace(
@@ -153,6 +153,7 @@ def _traits(stated: dict[str, Any], where: str) -> Traits:
     paths["hooks"] = (
         tuple(sorted(hooks.get("hooks", hooks))) if isinstance(hooks, dict) else tuple(map(str, _several(hooks)))
     )
+    paths["lsp"] = tuple(sorted(stated["lspServers"])) if isinstance(stated.get("lspServers"), dict) else ()
     needs = [item if isinstance(item, dict) else {"name": item} for item in _several(stated.get("dependencies"))]
     inline = servers_of(stated["mcpServers"]) if isinstance(stated.get("mcpServers"), dict) else {}
     return Traits(

@@ -193,6 +193,9 @@ def _from_tree(
     else:
         picked = _ask(pinner, candidates, request)
     opened.tree.preload(path for found in picked if request.git for path in opened.tree.under(found.folder))
+    for plugin in plugins if not only else ():
+        if plugin not in whole and (hooks := (plugin.traits.plugin or {}).get("hooks")):
+            pinner.events.warn(f"the plugin `{plugin.name}` has hooks, which are not activated: {', '.join(hooks)}")
     for found in picked:
         if found.error:
             raise found.error

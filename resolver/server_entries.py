@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from capstore.schemas.errors import BadInput
 from capstore.schemas.launch import Launch, looks_secret, referenced, secrets_in
 
-_OTHER_REFERENCES = re.compile(r"\$\{\{ *secrets\.(\w+) *\}\}|\$?\{env:(\w+)\}|\$([A-Z_][A-Z\d_]*)")
+_OTHER_REFERENCES = re.compile(r"\$\{\{ *secrets\.(\w+) *\}\}|\$?\{(?:env|input):([\w-]+)\}|\$([A-Z_][A-Z\d_]*)")
 
 
 class Converted(NamedTuple):
@@ -23,16 +23,17 @@ _KNOWN = {
 }  # fmt: skip
 
 
-def read_entry(name: str, entry: Any, where: str) -> Converted:
+def read_entry(name: str, entry: Any, where: str, seen: dict[str, str] | None = None) -> Converted:
+    """`seen` gathers the literal secrets by variable, so that two different ones never share a name."""
     try:
-        return _convert(re.sub(r"\W", "_", name).upper(), entry)
+        return _convert(re.sub(r"\W", "_", name).upper(), entry, {} if seen is None else seen)
     except (AttributeError, TypeError, KeyError, IndexError):
         raise BadInput(
             f"{where}: the server `{name}` has no valid `command` or `url`", hint="correct that entry"
         ) from None
 
 
-def _convert(prefix: str, entry: dict[str, Any]) -> Converted:
+def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str]) -> Converted:
     secrets: list[str] = []
     left_out = sorted(entry.keys() - _KNOWN)
 
@@ -80,7 +81,9 @@ def _convert(prefix: str, entry: dict[str, Any]) -> Converted:
     }
     for variable, value in variables.items():
         if value and "${" not in value and (looks_secret(variable) or secrets_in([value])):
-            variables[variable] = reference(variable)
+            variables[variable] = reference(
+                variable if seen.setdefault(variable, value) == value else f"{prefix}_{variable}"
+            )
     mentioned = referenced(" ".join([*words, *variables.values()]))
     needed = {*entry.get("env_vars", ()), *(variable for variable, has_default in mentioned.items() if not has_default)}
     launch = Launch(
@@ -97,5 +100,8 @@ def _plain(value: Any, *, bare: bool = True) -> str:
     """With every host's references as `${NAME}`. In an argument, `$NAME` is left for the shell that it may be for."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return _OTHER_REFERENCES.sub(
-        lambda found: f"${{{found[1] or found[2] or found[3]}}}" if bare or not found[3] else found[0], text
+        lambda found: (
+            f"${{{(found[1] or found[2] or found[3]).replace('-', '_')}}}" if bare or not found[3] else found[0]
+        ),
+        text,
     )

@@ -61,7 +61,10 @@ def referenced(text: str) -> dict[str, bool]:
 
 
 def looks_secret(name: str) -> bool:
-    return re.search(r"(?i)token|secret|passw|credential|authorization|cookie|api[-_]?key|[-_]key$", name) is not None
+    return (
+        re.search(r"(?i)token(?!s|izer)|secret|passw|credential|authorization|cookie|api[-_]?key|[-_]key$", name)
+        is not None
+    )
 
 
 def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:

@@ -43,6 +43,8 @@ def _causes(cls: type, error: ValidationError) -> Iterator[str]:
                 spelled(field.name) for record in ([owner] if owner else records.values()) for field in fields(record)
             ]
             yield f"{place}: unknown key; {suggest(steps[-1], known)}"
+        elif problem["type"] == "string_pattern_mismatch":
+            yield f"{place}: should be {'an age such as 7d' if place.endswith('age') else 'a whole digest, in hex'}"
         elif problem["type"] == "dataclass_type":
             yield f"{place or 'the file'}: should be a table of keys and values"
         else:

@@ -20,6 +20,7 @@ from capstore.store.objects import STAGING_PREFIX, Store
 from capstore.store.processes import in_shares
 from capstore.store.tree import EXECUTABLE, LINK, File, Files, stream
 
+_FLUSH_EVERY = 2000
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -130,8 +131,14 @@ def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = Fal
     entries = list(files.items())
 
     def write_share(share: int, shares: int) -> dict[str, tuple[str, int, str]]:
-        part = entries[len(entries) * share // shares : len(entries) * (share + 1) // shares]
-        return {path: tuple(write_file(file, f"{top}/{path}", writable)) for path, file in part}  # type: ignore[misc]
+        lines = {}
+        for number, (path, file) in enumerate(
+            entries[len(entries) * share // shares : len(entries) * (share + 1) // shares], 1
+        ):
+            lines[path] = write_file(file, f"{top}/{path}", writable)[:]
+            if share == 0 and number % _FLUSH_EVERY == 0:
+                disk.start_flushing(top)
+        return lines
 
     # Only files on disk can be read from several processes. Any other source is one stream.
     is_on_disk = all(file.kind == LINK or getattr(file.chunks, "func", None) is stream for file in files.values())

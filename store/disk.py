@@ -48,6 +48,18 @@ def flush_file_system(path: str) -> None:
         os.sync()
 
 
+def start_flushing(path: str) -> None:
+    """Let the disk work while we do, so that the flush which counts has less left. This promises nothing."""
+    import threading  # noqa: PLC0415 - the quick commands never get here
+
+    def work() -> None:
+        with suppress(OSError):
+            flush_file_system(path)
+
+    if not any(thread.name == "flush" for thread in threading.enumerate()):
+        threading.Thread(target=work, name="flush", daemon=True).start()
+
+
 def rename(source: str, target: str) -> None:
     """Rename, and leave the flush of the folder to the caller."""
     os.replace(source, target)

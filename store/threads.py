@@ -1,7 +1,9 @@
 """Doing slow, independent jobs side by side."""
 
+import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from capstore.schemas.events import Events
@@ -42,3 +44,30 @@ def each(job: Callable[[T], R], items: Sequence[T], events: Events, label: str =
     if failures:
         raise failures[min(failures)]
     return [results[index] for index in range(len(items))]
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, made by another thread while the last ones are used. It stops when the result is dropped."""
+    made: queue.Queue[list[T] | BaseException] = queue.Queue(4)
+    dropped = threading.Event()
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put([item])
+                if dropped.is_set():
+                    return
+            made.put([])
+        except BaseException as error:
+            made.put(error)
+
+    threading.Thread(target=make, daemon=True).start()
+    try:
+        while batch := made.get():
+            if isinstance(batch, BaseException):
+                raise batch
+            yield from batch
+    finally:
+        dropped.set()
+        with suppress(queue.Empty):
+            made.get_nowait()

@@ -77,6 +77,6 @@ def search_command(call: Invocation, words: tuple[str, ...], limit: int) -> None
         return
     if found:
         rows = [(one["name"], one["version"] or "", one["kind"], one["catalog"], one["description"]) for one in found]
-        call.terminal.table(rows, ("NAME", "VERSION", "KIND", "CATALOG", "DESCRIPTION"))
+        call.terminal.table(rows, ("NAME", "VERSION", "KIND", "CATALOG", "DESCRIPTION"), spare=(3, 1, 2))
     if total > limit or not total:
         call.terminal.note(f"{total - limit} more match; raise --limit to see them" if total else "nothing matches")

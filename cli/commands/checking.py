@@ -47,7 +47,10 @@ def info_command(call: Invocation, name: str, profile: str | None) -> None:
             if isinstance(value, bool):
                 value = "yes" if value else "no"
             elif isinstance(value, dict):
-                value = [f"{inner} {item}" for inner, item in value.items()]
+                value = [
+                    f"{inner} {' '.join(item) if isinstance(item, list | dict) else item}"
+                    for inner, item in value.items()
+                ]
             if value:
                 call.terminal.out(f"{key:13} {', '.join(map(str, value)) if isinstance(value, list) else value}")
 

@@ -71,7 +71,9 @@ def contract_explain(call: Invocation, **flags: Any) -> None:
         {
             "name": name,
             "included": name in inside,
-            "reason": reason.partition(": ")[2] if (name in inside) == (name in selection.chosen) else edited,
+            "reason": reason.partition(": ")[2]
+            if (name in inside) == (name in selection.chosen)
+            else f"{edited}; compiled now, it would be {reason}",
         }
         for name, reason in selection.reasons.items()
     ]
@@ -79,7 +81,7 @@ def contract_explain(call: Invocation, **flags: Any) -> None:
         for row in sorted(rows, key=lambda row: not row["included"]):
             call.terminal.out(f"{'in ' if row['included'] else 'out'}  {row['name']}: {row['reason']}")
         for need in selection.unmet:
-            call.terminal.out(f"unmet  {need}")
+            call.terminal.out(f"unmet  {need}: no allowed capability lists it under `provides`")
 
 
 @click.group("policy", no_args_is_help=False)

@@ -2,6 +2,7 @@
 
 import click
 
+from capstore.cli.completion import profile_names
 from capstore.cli.diffs import markdown, show_differences
 from capstore.cli.invocation import READS, Invocation, command
 from capstore.profiles import comparing
@@ -9,7 +10,7 @@ from capstore.schemas.text import count
 
 
 @command("diff", *READS, example="capstore diff 3 5\ncapstore diff --from-git main --markdown")
-@click.argument("sides", metavar="[A] [B]", nargs=-1)
+@click.argument("sides", metavar="[A] [B]", nargs=-1, shell_complete=profile_names)
 @click.option("--from-git", metavar="REF", help="Compare the lock at this commit with the present one.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print a comment for a pull request.")
 def diff_command(call: Invocation, sides: tuple[str, ...], from_git: str | None, as_markdown: bool) -> None:
@@ -43,7 +44,7 @@ def outdated_command(call: Invocation) -> None:
         (
             one["name"],
             one["current"] or "-",
-            one["latest"] or "-",
+            one["latest"] or "gone",
             count(one["files"], "file") * bool(one["files"]),
             "held" * one["held"],
         )

@@ -15,7 +15,9 @@ def list_command(call: Invocation, profile: str | None) -> None:
     if call.terminal.document({"capabilities": [capability._asdict() for capability in found]}):
         return
     if found:
-        call.terminal.table(((c.name, c.kind, c.pin, c.source) for c in found), ("NAME", "KIND", "PIN", "SOURCE"))
+        call.terminal.table(
+            ((c.name, c.kind, c.pin, c.source) for c in found), ("NAME", "KIND", "PIN", "SOURCE"), spare=(3, 1)
+        )
     else:
         call.terminal.note("nothing is active; `capstore sync` installs the manifest, and `capstore add` adds to it")
 
@@ -50,4 +52,4 @@ def generations_command(call: Invocation) -> None:
         )
         for one in found
     ]
-    call.terminal.table(rows, ("", "GEN", "PARENT", "WHEN", "PROFILE", "COMMAND", "CHANGES"))
+    call.terminal.table(rows, ("", "GEN", "PARENT", "WHEN", "PROFILE", "COMMAND", "CHANGES"), spare=(2, 4, 3, 5))

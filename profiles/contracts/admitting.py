@@ -9,7 +9,7 @@ from capstore.profiles.project import Project
 from capstore.resolver.policy import Judge, cite, refuse
 from capstore.resolver.trust import Trust
 from capstore.schemas.contract import VERSION, Aspect, Contract
-from capstore.schemas.errors import Conflict, Denied, check_version
+from capstore.schemas.errors import BadInput, Conflict, Denied, check_version
 from capstore.schemas.policy import Grade
 from capstore.schemas.state import Member
 
@@ -17,6 +17,11 @@ from capstore.schemas.state import Member
 def parse_contract(data: Any, where: str) -> Contract:
     from capstore.schemas.validation import validate  # noqa: PLC0415 - a task's servers get it already checked
 
+    if isinstance(data, dict) and "version" not in data:
+        raise BadInput(
+            f"{where} is not a contract",
+            hint=f"if it is a routing decision, run `capstore contract compile {where}` first",
+        )
     check_version(data.get("version") if isinstance(data, dict) else None, VERSION, where)
     return validate(Contract, data, where, "correct it, or compile it again")
 

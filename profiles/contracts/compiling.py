@@ -1,12 +1,13 @@
 """From a task to a contract. The same project, policy and task give the same bytes."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
 from capstore.profiles import history
 from capstore.profiles.contracts.choosing import Facts, Selection, choose
-from capstore.profiles.contracts.decision import folded
+from capstore.profiles.contracts.decision import PHASES, SHAPES, folded
 from capstore.profiles.contracts.grades import CONFINING, grades_here
 from capstore.profiles.policing import judge_of, objections
 from capstore.profiles.project import Project
@@ -15,6 +16,7 @@ from capstore.resolver.policy import Judge
 from capstore.schemas.contract import VERSION, Applies, Bounds, Contract, Filesystem, Granted, Reach, Task
 from capstore.schemas.errors import check_version
 from capstore.schemas.manifest import Manifest
+from capstore.schemas.names import suggest
 from capstore.schemas.places import MANIFEST
 from capstore.schemas.policy import Grade
 from capstore.schemas.records import from_data, part
@@ -40,6 +42,8 @@ class Compiler:
         self._judge = judge_of(project, text) or Judge([])
         self._facts: dict[str, Facts] = {name: dict(member) for name, member in self._members.items()}
         for name, applies in self._manifest.activation.items():
+            for doubt in _doubts(name, applies, self._members.get(name), project):
+                project.events.warn(f"{MANIFEST}: [activation.{name}]: {doubt}")
             if name in self._facts:
                 self._facts[name] |= {key: value for key, value in part(Applies, applies).items() if value is not None}
 
@@ -108,6 +112,20 @@ class Compiler:
         )
         allowed = sorted(domain for domain in domains if not self._judge.against_domain(domain))
         return Reach(mode="allowlist", domains=tuple(allowed)) if allowed else Reach()
+
+
+def _doubts(name: str, applies: Applies, member: Member | None, project: Project) -> Iterator[str]:
+    if member is None:
+        yield f"`{name}` is not active"
+    tools = probed_tools(project.store, member) if member else []
+    for what, stated, known in (
+        ("phase", applies.phases, PHASES),
+        ("task shape", applies.task_shapes, SHAPES),
+        ("tool", applies.tools, tools),
+    ):
+        for word in stated or ():
+            if known and "*" not in word and folded(word) not in map(folded, known):
+                yield f"there is no {what} `{word}`; {suggest(word, known)}"
 
 
 def render(contract: Contract) -> str:

@@ -35,6 +35,7 @@ _SKILLS = {
     "complete": (),
     "blocked": (),
 }
+PHASES = tuple(_SKILLS)
 
 
 def folded(word: str) -> str:
@@ -70,7 +71,7 @@ def task_of(path: str | None, phase: str | None, shape: str | None, intent: str 
         (name for name, skills in _SKILLS.items() if (skill or "").lower().removeprefix("fable-") in skills), None
     )
     return Task(
-        phase=_known(phase or stated.get("phase") or usual, list(_SKILLS), "phase"),
+        phase=_known(phase or stated.get("phase") or usual, PHASES, "phase"),
         shape=_known(shape or stated.get("taskshape"), SHAPES, "task shape"),
         intent=intent or stated.get("intent"),
         skill=skill,

@@ -23,18 +23,42 @@ class Findings:
     hosts: list[str] = field(default_factory=list)
     extends: list[str] = field(default_factory=list)
     edits: dict[Path, Any] = field(default_factory=dict)
+    secrets: dict[str, str] = field(default_factory=dict)
+    untouched: set[str] = field(default_factory=set)
+    """Names that are not imported from anywhere, since our entry would replace one that means something else."""
 
     def want(self, name: str, request: Request, where: str) -> None:
         name = name if is_name(name) else slug(name)
-        if self.requests.setdefault(name, request) != request:
-            self.left_out(where, f"its `{name}`, which differs from that of {self.origins[name]}")
+        first = self.requests.setdefault(name, request)
         self.origins.setdefault(name, where)
+        if replace(
+            first, env=request.env, optional_env=request.optional_env, variables=request.variables
+        ) == request and all(first.variables.get(key, value) == value for key, value in request.variables.items()):
+            names = {
+                key: tuple(sorted({*getattr(first, key), *getattr(request, key)})) for key in ("env", "optional_env")
+            }
+            self.requests[name] = replace(
+                first,
+                env=names["env"],
+                optional_env=names["optional_env"],
+                variables=first.variables | request.variables,
+            )
+        else:
+            self.untouched.add(name)
+            self.left_out(where, f"`{name}`, because {self.origins[name]} has another of that name; rename one")
 
     def want_server(self, name: str, entry: Any, where: str) -> None:
         if isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False):
+            self.untouched.add(name)
             self.left_out(where, f"`{name}`, which is disabled")
             return
-        launch, secrets, unknown = read_entry(name, entry, where)
+        launch, secrets, unknown = read_entry(name, entry, where, self.secrets)
+        if binding := [
+            key for key in unknown if (key == "cwd" or "tools" in key.lower()) and entry[key] not in (["*"], ".")
+        ]:
+            self.untouched.add(name)
+            self.left_out(where, f"`{name}`, which stays as it is, because capstore would lose its `{binding[0]}`")
+            return
         if launch.args and launch.args[:1] == ("mcp-run",):
             return  # It is ours already.
         request = Request(kind="mcp-server", **part(Launch, launch))

@@ -44,7 +44,9 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
         installed = _installed_skills(findings, adopt=not paths)
         profile = shop.active_profile()
         present = shop.manifest.requests(profile) if shop.texts.manifest is not None else {}
-        requests = {name: request for name, request in findings.requests.items() if name not in present}
+        requests = {
+            name: request for name, request in findings.requests.items() if name not in {*present, *findings.untouched}
+        }
         if not (requests or findings.edits or findings.extends or present):
             raise BadInput(
                 "there is nothing to import",
@@ -61,20 +63,19 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
             shop, requests, profile, edits, findings.extends, Update(commits=findings.commits), shipped
         )
         for name, before in installed.items() if not options.dry_run else ():
-            if (
-                name in requests
-                and requests[name].git
-                and before != digest_at(f"{project.current}/skills/{name}", as_copied=True)
-            ):
-                project.events.warn(
-                    f"`{name}` differs from the copy that was installed: that was older, edited or not loadable"
+            if name in requests and before != digest_at(f"{project.current}/skills/{name}", as_copied=True):
+                cause = (
+                    "was older, edited or not loadable"
+                    if requests[name].git
+                    else "was not loadable, or had files that git ignores, which hosts no longer get"
                 )
+                project.events.warn(f"`{name}` differs from the copy that was installed: that {cause}")
         return outcome
 
 
 def _read(findings: Findings, path: str) -> None:
-    if (text := read_text(path)) is None:
-        raise BadInput(f"there is no file {path}", hint="check the path")
+    if not os.path.isfile(path) or (text := read_text(path)) is None:
+        raise BadInput(f"there is no file {path}", hint="name a file, or nothing to import all that the project has")
     form = {"toml": "toml", "yml": "yaml", "yaml": "yaml"}.get(path.lower().rpartition(".")[2], "json")
     data = formats.parse(form, text, path)
     readers: list[tuple[bool, Reader]] = [
@@ -140,6 +141,8 @@ def _installed_skills(findings: Findings, *, adopt: bool) -> dict[str, str | Non
             real, digest = project.place(place), digest_at(path, as_copied=True)
             if digests.setdefault(found.name, digest) != digest and found.name not in known:
                 project.events.warn(f"{place} differs from another `{found.name}`, which takes its place")
+            if found.name in findings.untouched:
+                continue
             if found.name in findings.requests:
                 shop.turn.relocations.setdefault(place, None)
             elif not any(is_within(real, other) for other in folders):  # A link to a folder that has a home already.

@@ -8,6 +8,7 @@ from typing import Any
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.findings import Findings
 from capstore.resolver.finding import find
+from capstore.resolver.plugins import find_plugins, has_more_than_skills
 from capstore.resolver.selection import locate
 from capstore.schemas.manifest import Request
 from capstore.schemas.text import read_text
@@ -74,7 +75,9 @@ def read_apm(findings: Findings, data: Any, path: str) -> None:
             findings.left_out(path, f"the registry server {server}; import its server.json, or a host's config")
     others = [file for one in locked for file in one.get("deployed_files", ()) if "/skills/" not in file]
     if others:
-        findings.left_out(lock_path, f"what is not a skill, which stays as it is: {', '.join(others[:8])}")
+        findings.left_out(
+            lock_path, f"what is not a skill or a part of a plugin, which stays as it is: {', '.join(others[:8])}"
+        )
 
 
 def _take(
@@ -86,6 +89,15 @@ def _take(
     alias: str | None = None,
 ) -> None:
     opened = findings.shop.pinner.fetcher.open(request, commit)
+    plugins = [
+        one
+        for one in find_plugins(opened.tree, opened.folder, default_name(request.location))
+        if one.folder == opened.folder
+    ]
+    if plugins and not only and has_more_than_skills(opened.tree, plugins[0]):
+        findings.want(alias or plugins[0].name, replace(request, kind="bundle"), where)
+        findings.commits |= {alias or plugins[0].name: commit} if commit else {}
+        return
     found = [one for one in find(opened.tree, opened.folder, default_name(request.location)) if not one.error]
     found = [one for one in found if not only or {one.name, one.folder.rpartition("/")[2]} & set(only)]
     if not found:

@@ -6,7 +6,8 @@ The listing comes first, so the address, the paths and the total size are all ch
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import IO
+from itertools import chain, islice
+from typing import IO, cast
 
 import zstandard
 from blake3 import blake3
@@ -15,14 +16,15 @@ from capstore.schemas.errors import Mismatch
 from capstore.store.batch import Batch
 from capstore.store.listing import decode, digest, encode
 from capstore.store.objects import Store
+from capstore.store.threads import ahead
 from capstore.store.tree import CHUNK, LINK, File, link, stream
 from capstore.store.verify import stored_listing
 
 _HEADER = b"capstore-archive 1 %012d\n"
 _HEADER_SIZE = len(_HEADER % 0)
 _LARGEST_WINDOW = 32 << 20
-_BITE = 1024
-"""How much is given to the decompressor at once. A byte can become 32 KiB, and its output cannot be capped."""
+_END = b"the end"
+"""A reader says nothing about a cut frame. So one of our own is put after it, which only a whole one lets through."""
 _LISTING_BYTES_PER_FILE = 256
 
 
@@ -88,15 +90,28 @@ def unpack(batch: Batch, address: str, chunks: Iterator[bytes], origin: str) -> 
 
 class _Reader:
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.received = 0
-        self._pieces = self._inflate(chunks)
+        self.received = -len(last := zstandard.compress(_END))
+        self._chunks = chain(chunks, [last])
+        inflater = zstandard.ZstdDecompressor(max_window_size=_LARGEST_WINDOW)
+        self._stream = inflater.stream_reader(cast(IO[bytes], self), read_across_frames=True)
+        self._pieces = iter(self._inflate, b"")
         self._piece, self._position = b"", 0
         self._inflated = 0
         self._remaining = -1
 
+    def read(self, _: int) -> bytes:
+        """For the decompressor. No honest frame is much larger than what it holds."""
+        chunk = next(filter(None, self._chunks), b"")
+        self.received += len(chunk)
+        if self.received > 16 * CHUNK + 2 * self._inflated:
+            raise Faulty("it is oversized")
+        return chunk
+
     def expect(self, size: int) -> None:
         """Once this much more has been taken, the archive has to end."""
         self._remaining = size
+        if size > 8 * CHUNK:
+            self._pieces = ahead(self._pieces)
         if not size:
             self._finish()
 
@@ -106,7 +121,7 @@ class _Reader:
                 self._piece, self._position = next(self._pieces, b""), 0
                 if not self._piece:
                     raise Faulty("it is cut short")
-            part = self._piece[self._position : self._position + min(size, CHUNK)]
+            part = self._piece[self._position : self._position + size]
             self._position += len(part)
             self._remaining -= len(part)
             size -= len(part)
@@ -115,23 +130,14 @@ class _Reader:
             yield part
 
     def _finish(self) -> None:
-        if self._position < len(self._piece) or next(self._pieces, b""):
-            raise Faulty("it is oversized")
+        rest = b"".join([self._piece[self._position :], *islice(self._pieces, 3)])
+        if rest != _END:
+            raise Faulty("it is oversized" if len(rest) > len(_END) else "it is cut short")
 
-    def _inflate(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        inflater = zstandard.ZstdDecompressor(max_window_size=_LARGEST_WINDOW).decompressobj()
-        for chunk in chunks:
-            for start in range(0, len(chunk), _BITE):
-                # No honest frame is much larger than what it holds, and an endless one must not keep us reading.
-                if inflater.eof or self.received + start > CHUNK + 2 * self._inflated:
-                    raise Faulty("it is oversized")
-                try:
-                    piece = inflater.decompress(chunk[start : start + _BITE])
-                except zstandard.ZstdError as error:
-                    raise Faulty(f"it is corrupt ({error})") from None
-                if piece:
-                    self._inflated += len(piece)
-                    yield piece
-            self.received += len(chunk)
-        if not inflater.eof or inflater.unused_data:
-            raise Faulty("it is oversized" if inflater.eof else "it is cut short")
+    def _inflate(self) -> bytes:
+        try:
+            piece = self._stream.read(CHUNK if self._inflated else 1 << 16)
+        except zstandard.ZstdError as error:
+            raise Faulty(f"it is cut short or corrupt ({error})") from None
+        self._inflated += len(piece)
+        return piece

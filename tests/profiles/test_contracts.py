@@ -196,4 +196,7 @@ def test_a_server_can_be_confined_for_good(world):
         assert server.tools() == ["read"]
         assert server.call("read", "capstore.toml")
         assert not server.call("read", private)
+    manifest = world.read("capstore.toml")
+    write(world.project, {"capstore.toml": manifest + 'confine.network.mode = "public-internet"\n'})
+    assert "network public-internet" in world.run("sync", code=6).err
     assert "bubblewrap" in world.start("mcp-run", "probe", env={"PATH": "/absent"}).communicate("")[1]

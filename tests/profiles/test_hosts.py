@@ -136,3 +136,12 @@ def test_a_state_folder_that_came_with_the_repository_is_not_believed(world, sou
     teammate.run("rollback", code=2)
     teammate.run("sync", "--frozen")
     assert list(teammate.listed()) == ["pdf", "xlsx"]
+
+
+def test_a_backup_by_sync_is_a_generation_of_its_own(world, source):
+    world.run("add", source, "--all", "--host", "cursor")
+    write(world.project, {".cursor/skills/pdf/SKILL.md": "my edit"})
+    world.run("sync", "--backup")
+    assert world.seen(".cursor/skills")["pdf"] == skill("pdf")
+    world.run("rollback")
+    assert world.seen(".cursor/skills") == {"pdf": "my edit", "xlsx": skill("xlsx")}

@@ -149,3 +149,14 @@ def test_a_fable_binding_brings_its_policy_or_is_refused(world):
     }
     write(world.project, {".fable/eco.json": json.dumps(binding | {"minimum_contract_version": 2})})
     assert "upgrade capstore" in world.run("import", ".fable/eco.json", code=2).err
+
+
+def test_what_would_change_its_meaning_stays_as_it_is_and_secrets_stay_apart(world):
+    servers = {name: {"command": "cat", "env": {"API_KEY": name, "MAX_TOKENS": "4096"}} for name in ("a", "b")}
+    others = {"twice": {"command": "one"}, "limited": {"command": "cat", "excludeTools": ["rm"]}}
+    files = {".mcp.json": {"twice": {"command": "two"}} | servers, ".gemini/settings.json": others}
+    write(world.project, {name: json.dumps({"mcpServers": table}) for name, table in files.items()})
+    said = world.run("import", "--no-health").err
+    assert ("set API_KEY" in said, "set B_API_KEY" in said, "MAX_TOKENS" in said) == (True, True, False)
+    assert list(world.listed()) == ["a", "b"]
+    assert json.loads(world.read(".gemini/settings.json"))["mcpServers"].items() >= others.items()

@@ -82,3 +82,19 @@ def test_a_minimum_release_age_skips_young_commits_and_never_goes_back(world):
 def test_a_minimum_release_age_holds_for_packages(world, package):
     write(world.project, {"capstore.toml": 'minimum-release-age = "99999d"\n'})
     world.run("add", package, code=4)
+
+
+def test_a_pull_request_that_changes_only_the_manifest_is_shown(world):
+    entry = f'[capabilities.probe]\npath = "{FIXTURES}/probe"\n'
+    write(world.project, {"capstore.toml": entry + "confine = {}\n"})
+    world.run("lock", "--trust")
+    world.commit(world.project)
+    write(world.project, {"capstore.toml": entry + 'env = ["AWS_KEY"]\nargs = ["/"]\n'})
+    (changed,) = world.run("diff", "--from-git", "main", "--json").json["differences"]
+    assert set(changed["flags"]) == {"new confinement: none", "new variable: AWS_KEY", "new thing to run: python3 /"}
+
+
+def test_a_skill_that_is_gone_upstream_does_not_hide_the_others(world, moved):
+    world.repository("source", {"skills/b": None})
+    assert [one["latest"] is None for one in world.run("outdated", "--json").json["capabilities"]] == [False, True]
+    assert "capstore hold b" in world.run("update", code=2).err

@@ -265,3 +265,21 @@ def test_audit_goes_on_past_broken_entries(world):
     }
     assert {one["name"]: one["status"] for one in report["entries"]}["kube"] == "OK"
     assert "\\u001b" not in str(report)
+
+
+def test_owners_and_forgotten_version_bumps(world):
+    def named(folder, name, body="", **declared):
+        return {
+            path.replace("x/", f"{folder}/"): text.replace("name: x", f"name: {name}") + body
+            for path, text in entry("x", **declared).items()
+        }
+
+    team(
+        world,
+        named("theirs", "other/lib"),
+        entry("app", dependencies={"acme/lib": "*"}),
+        named("one", "dup"),
+        named("two", "dup", "\n"),
+    )
+    assert "not on other/lib" in world.run("add", "app", code=3).err
+    assert "same name and version" in world.run("audit", code=1).out

@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import time
 from itertools import count
 
@@ -176,3 +177,19 @@ def test_a_project_can_require_signed_capabilities(world, keys):
     world.run("update", code=5)
     write(world.project, {"capstore.toml": world.read("capstore.toml").replace(*keys)})
     world.run("sync", "--frozen", code=5)
+
+
+def test_prune_refuses_an_empty_lock(world, cache):
+    before = contents(cache)
+    world.run("cache", "prune", cache, write(world.top, {"a.lock": ""}) / "a.lock", code=2)
+    assert contents(cache) == before
+
+
+@pytest.mark.parametrize("lost", [0, 2, 100_000])
+def test_a_large_archive(world, lost):
+    write(world.top / "source", skills("a") | {"skills/a/data": random.Random(0).randbytes(3 << 20) * 4})
+    world.run("add", world.repository("source", {}))
+    world.run("cache", "push", world.top / "cache")
+    (archive,) = world.top.glob("cache/objects/*.zst")
+    archive.write_bytes(archive.read_bytes()[: archive.stat().st_size - lost])
+    world.teammate().run("cache", "pull", world.top / "cache", code=5 if lost else 0)
