@@ -65,9 +65,10 @@ def _read(layer: str, path: str, manifest: str | None) -> list[Rule]:
         return rules_of(parse_toml(text, path), layer.replace("named", "machine"), path)
     except (OSError, ValueError, CapstoreError) as error:
         cause = describe(error) if isinstance(error, OSError) else str(error)
+        hint = getattr(error, "hint", "") or "correct that file"
         raise Denied(
             f"the policy in {path} cannot be read, so it denies everything",
             details=[cause],
-            hint="correct that file",
+            hint=hint,
             code="policy",
         ) from None

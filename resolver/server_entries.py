@@ -70,14 +70,15 @@ def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str]) -> Conver
         is_sse = "sse" in (entry.get("type"), entry.get("transport"))
         return Converted(Launch(url=url, transport="sse" if is_sse else "http", headers=headers), secrets, left_out)
 
-    start = entry["command"] if isinstance(entry["command"], list) else [entry["command"]]
+    start = entry["command"] if isinstance(entry["command"], list) else [entry["command"].strip()]
     words = [_plain(word, bare=False) for word in (*start, *(entry.get("args") or ()))]
     for place, (label, secret) in secrets_in(words).items():
         words[place] = words[place].replace(
             secret, reference(label if "=" in words[place][: len(label) + 1] else f"{prefix}_{label}")
         )
     variables = {
-        variable: _plain(value) for variable, value in (entry.get("env") or entry.get("environment") or {}).items()
+        variable: f"${{{variable}}}" if value is None else _plain(value)
+        for variable, value in (entry.get("env") or entry.get("environment") or {}).items()
     }
     for variable, value in variables.items():
         if value and "${" not in value and (looks_secret(variable) or secrets_in([value])):

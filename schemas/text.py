@@ -41,3 +41,12 @@ def line_end(text: str) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def syntax_hint(text: str) -> str:
+    """What to do about a syntax error. A parser's message does not show the causes that one cannot see."""
+    if "\r" in text.replace("\r\n", ""):
+        return "its lines end in a bare CR; save it with LF or CRLF"
+    if text.lstrip("\ufeff \r\n").startswith("```"):
+        return "it was pasted with its Markdown fence; delete the lines of backticks"
+    return "correct that line" + "; the file has no-break spaces, which look like plain ones" * ("\xa0" in text)

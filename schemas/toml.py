@@ -6,7 +6,7 @@ import tomllib
 from typing import Any
 
 from capstore.schemas.errors import BadInput
-from capstore.schemas.text import split_bom
+from capstore.schemas.text import split_bom, syntax_hint
 
 MERGE_MARKER = re.compile(r"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
@@ -24,7 +24,7 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
                 hint="keep the lines that you want and delete git's markers",
                 code="merge-conflict",
             ) from None
-        raise BadInput(f"{where} is not valid TOML: {error}", hint="correct that line") from None
+        raise BadInput(f"{where} is not valid TOML: {error}", hint=syntax_hint(text)) from None
 
 
 def toml_key(key: str) -> str:

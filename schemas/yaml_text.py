@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from capstore.schemas.errors import BadInput
-from capstore.schemas.text import MANIFEST_LIMIT, check_size
+from capstore.schemas.text import MANIFEST_LIMIT, check_size, syntax_hint
 
 _DEEPEST = 64
 
@@ -22,8 +22,8 @@ _Loader.yaml_implicit_resolvers = {
 
 
 class InvalidYaml(BadInput):
-    def __init__(self, where: str, line: int, cause: str) -> None:
-        super().__init__(f"{where}:{line}: this is not valid YAML: {cause}", hint="correct that line")
+    def __init__(self, where: str, line: int, cause: str, hint: str) -> None:
+        super().__init__(f"{where}:{line}: this is not valid YAML: {cause}", hint=hint)
         self.line = line
         self.cause = cause
 
@@ -34,9 +34,11 @@ def parse_yaml(text: str, where: str, first_line: int = 1) -> Any:
             _check_expansion(text, where)
         return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
+        if isinstance(error, RecursionError) or "nesting depth" in str(error):
+            raise _too_deep(where) from None
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise InvalidYaml(where, first_line + (mark.line if mark else 0), cause) from None
+        raise InvalidYaml(where, first_line + (mark.line if mark else 0), cause, syntax_hint(text)) from None
 
 
 def line_of(text: str, path: Sequence[str | int]) -> int:
@@ -73,4 +75,8 @@ def _check_expansion(text: str, where: str) -> None:
             sizes[anchor] = total - start
         check_size(total, MANIFEST_LIMIT, f"{where}, with its aliases expanded,")
         if len(open_nodes) > _DEEPEST:
-            raise BadInput(f"{where} nests past the limit of {_DEEPEST} levels", hint="flatten it", code="limit")
+            raise _too_deep(where)
+
+
+def _too_deep(where: str) -> BadInput:
+    return BadInput(f"{where} nests past the limit of {_DEEPEST} levels", hint="flatten it", code="limit")

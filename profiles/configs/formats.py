@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from capstore.schemas.errors import BadInput
-from capstore.schemas.text import split_bom
+from capstore.schemas.text import split_bom, syntax_hint
 
 Key = list[str]
 LIST_MARK = "[]"
@@ -35,7 +35,7 @@ def parse(name: str, text: str | None, where: str) -> Any:
     try:
         data = _format(name).parse(split_bom(text or "")[1])
     except (ValueError, RecursionError) as error:
-        raise unreadable(where, str(error)) from None
+        raise BadInput(f"{where} cannot be edited: {error}", hint=syntax_hint(text or ""), code="bad-config") from None
     if not isinstance(data, dict):
         raise unreadable(where, "it should hold keys and values")
     return data
@@ -73,6 +73,8 @@ def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], w
     The result is parsed again, and refused unless it is the old data plus exactly this change.
     """
     bom, text = split_bom(text)
+    if re.search(r"\r(?!\n)|[\x85\u2028\u2029]" if name == "yaml" else r"\r(?!\n)", text):
+        raise unreadable(where, "it has a line that ends in neither LF nor CRLF")
     form = _format(name)
     expected = copy.deepcopy(parse(name, text, where))
     try:
@@ -87,7 +89,7 @@ def edit(name: str, text: str, wanted: list[tuple[Key, Any]], made: list[Key], w
             if key not in (FILE, TOP) and look_up(form.parse(text), key, where) in ({}, []):
                 text = form.drop(text, key)
         if FILE in made or TOP in made:
-            text = re.sub(r"\{\r?\n\}\r?\n\Z", "", text)
+            text = re.sub(r"(\r?\n\{\r?\n\}|\{\r?\n\}\r?\n|\A\{\s*\}\s*)\Z", "", text)
         agrees = _pruned(form.parse(text)) == _pruned(expected)
     except ValueError as error:
         raise unreadable(where, str(error)) from None

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from capstore.profiles.configs.block import append_lines
 from capstore.profiles.configs.formats import LIST_MARK, Key, item_key, nested
 from capstore.schemas.text import line_end
 
@@ -35,7 +36,7 @@ def put(text: str, key: Key, value: Any) -> str:
     """A new member goes first, where it needs no comma on a line of the user's."""
     end = line_end(text)
     if _skip(text, 0) == len(text):
-        text += f"{{{end}}}{end}"
+        text = append_lines(text, ["{", "}"])
     opening, rest = _descend(text, key[:-1])
     first, *deeper = [*rest, key[-1]]
     content = nested(deeper, value, first.endswith(LIST_MARK))

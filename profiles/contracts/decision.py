@@ -9,7 +9,7 @@ from typing import Any
 from capstore.schemas.contract import Task
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import suggest
-from capstore.schemas.text import MANIFEST_LIMIT, read_text, split_bom
+from capstore.schemas.text import MANIFEST_LIMIT, read_text, split_bom, syntax_hint
 
 SHAPES = (
     "research",
@@ -50,7 +50,7 @@ def read_json(path: str) -> Any:
     try:
         return json.loads(split_bom(text)[1])
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid JSON: {error}", hint="correct that line") from None
+        raise BadInput(f"{path} is not valid JSON: {error}", hint=syntax_hint(text)) from None
 
 
 def task_of(path: str | None, phase: str | None, shape: str | None, intent: str | None, needs: Sequence[str]) -> Task:

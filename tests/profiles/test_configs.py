@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capstore.profiles.configs import formats
+from capstore.schemas.errors import BadInput
 from capstore.schemas.toml import toml_key, toml_value
 from capstore.store import disk
 from support.catalogs import FIXTURES
@@ -38,7 +39,7 @@ def json_files(draw):
 
     servers = draw(SERVERS)
     whole = gap() + spell(draw(THEIRS) | ({} if servers is None else {"servers": servers})) + gap()
-    return draw(st.sampled_from([whole] * 9 + ["", "\n", "// nothing yet\n"]))
+    return draw(st.sampled_from([whole] * 9 + ["", "\n", "// nothing yet\n", "/* nothing */", "\n // c"]))
 
 
 @st.composite
@@ -216,3 +217,8 @@ def test_a_setting_that_the_user_added_to_our_entry_survives_a_change(world):
     add_probe(world, "--env", "TWO")
     written = json.loads(world.read(".mcp.json"))["mcpServers"]["probe"]
     assert (written["timeout"], list(written["env"])) == (5, ["TWO"])
+
+
+def test_a_bare_carriage_return_is_refused():
+    with pytest.raises(BadInput, match="neither LF nor CRLF"):
+        formats.edit("yaml", "s:\r\r", [(["s[]", "ours"], {"name": "ours"})], [], "file")

@@ -160,3 +160,8 @@ def test_what_would_change_its_meaning_stays_as_it_is_and_secrets_stay_apart(wor
     assert ("set API_KEY" in said, "set B_API_KEY" in said, "MAX_TOKENS" in said) == (True, True, False)
     assert list(world.listed()) == ["a", "b"]
     assert json.loads(world.read(".gemini/settings.json"))["mcpServers"].items() >= others.items()
+
+
+def test_a_null_command_is_refused(world):
+    write(world.project, {".mcp.json": '{"mcpServers": {"a": {"command": null}}}'})
+    assert "no valid `command`" in world.run("import", code=2).err

@@ -111,6 +111,9 @@ def test_a_lock_with_crlf_is_left_as_it_is(world, source):
     ("manifest", "cause"),
     [
         ("hosts = [", "not valid TOML"),
+        ('hosts\xa0= ["claude"]', "no-break spaces"),
+        ("```toml\nhosts = []\n```", "Markdown fence"),
+        ("hosts = []\rversion = 1", "bare CR"),
         ("version = 2", "upgrade capstore"),
         ('host = ["claude"]', "did you mean `hosts`"),
         ('hosts = ["cloude"]', "did you mean `claude`"),

@@ -164,7 +164,11 @@ def test_data_is_flushed_before_the_rename_that_publishes_it(world):
                 dirty.discard(flushed[1])
             elif " syncfs(" in line:
                 dirty.clear()
-            elif (names := re.findall(r'"(/[^"]*)"', line)) and " rename" in line and "/mirrors/" not in line:
+            elif (
+                (names := re.findall(r'"(/[^"]*)"', line))
+                and " rename" in line
+                and not re.search("/mirrors/|__pycache__", line)
+            ):
                 renames += 1
                 assert not [path for path in dirty if f"{path}/".startswith(f"{names[0]}/")], line
                 if names[1].endswith("/.capstore/current"):
