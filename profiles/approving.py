@@ -15,13 +15,16 @@ _BARE = Request()
 def wanted_approvals(project: Project) -> Approvals:
     """Read from the manifest and lock alone, so that a fresh clone can be judged before anything is fetched."""
     with looking(project) as shop:
-        return {} if shop.texts.manifest is None else shop.approvals()
+        return {} if shop.texts.manifest is None else shop.approvals() | shop.familiarity().doubts()
 
 
 def grant_all(project: Project, options: Options) -> Approvals:
     trust = Trust(project.store, dry_run=options.dry_run)
     missing = trust.missing(wanted_approvals(project))
     trust.grant(missing)
+    with looking(project) as shop:
+        if shop.texts.manifest is not None and not options.dry_run:
+            shop.familiarity().remember()
     return missing
 
 
@@ -37,9 +40,9 @@ def unapproved_pins(shop: Workshop) -> list[Pin]:
     return [locked[name] for locked, pins in pairs for name, pin in pins.items() if missing(shop.approvals_for([pin]))]
 
 
-def typed_approvals(
+def typed_pins(
     shop: Workshop, typed: dict[str, Request], inherited: list[str], profile: str, doubted: list[Pin]
-) -> Approvals:
+) -> list[Pin]:
     """What `add` approves: the typed entries and catalog profiles, and all that they bring.
 
     A cloned project must not decide what a typed name means. So that leaves out the `doubted` pins, which its lock
@@ -54,7 +57,7 @@ def typed_approvals(
         as_typed = launch_settings(requests.get(name, _BARE)) == launch_settings(typed.get(name, _BARE))
         if vouched and as_typed and (locked[name] not in doubted or _says_nothing(locked[name])):
             approved.append(pins[name])
-    return shop.approvals_for(approved)
+    return approved
 
 
 def _says_nothing(pin: Pin) -> bool:

@@ -13,7 +13,7 @@ from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import looking, workshop
 from capstore.resolver.catalog import OFFICIAL, nickel_approval
 from capstore.resolver.layers import Layers
-from capstore.resolver.selection import locate
+from capstore.resolver.typed_sources import locate
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.lock import Lock
 from capstore.schemas.manifest import Catalog, Layer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn, changing
-from capstore.profiles.approving import typed_approvals, unapproved_pins
+from capstore.profiles.approving import typed_pins, unapproved_pins
 from capstore.profiles.editing import Path, edited, table_of
 from capstore.profiles.history import active_farm
 from capstore.profiles.hosts.table import FALLBACK, HOSTS, detect, expand, host_names
@@ -89,7 +89,9 @@ def add_requests(
     doubted = unapproved_pins(shop)
     shop.edit(edits)
     shop.relock(update)
-    shop.turn.trust.grant(typed_approvals(shop, vouched, list(inherited), profile, doubted))
+    approved = typed_pins(shop, vouched, list(inherited), profile, doubted)
+    shop.vouched = [pin.name for pin in approved if shop.turn.trust.missing(shop.approvals_for([pin]))]
+    shop.turn.trust.grant(shop.approvals_for(approved))
     return shop.finish()
 
 

@@ -1,6 +1,5 @@
 """What a pin runs: the manifest's say in it, the approvals that it needs, and its place in a farm."""
 
-import os
 import shlex
 from dataclasses import replace
 from typing import Any
@@ -94,10 +93,8 @@ def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:
         approvals |= approval(f"connect to the server {pin.url}{given}")
     elif pin.kind == "mcp-server":
         line = shlex.join([*filter(None, [pin.command]), *(pin.args or ())])
-        # A command of the manifest's choosing may name files of the project, so it is approved for that project alone.
-        place = (
-            f" in {pinner.fetcher.base}" if pin.command and not pinner.fetcher.base.endswith(os.sep + "global") else ""
-        )
+        # Such a command may name files of the project, so it is approved for that project alone.
+        place = f" in {pinner.fetcher.base}" if pin.command and not pin.has_tree else ""
         what = f"the server {source}" + (f" as `{line}`" if pin.command else f" with `{line}`" if line else "")
         approvals |= approval(
             f"run {what if pin.location else f'the unpinned command `{line}`'}{place}{given}"

@@ -10,14 +10,16 @@ from typing import Any
 from capstore.profiles.activation import Outcome, Turn
 from capstore.profiles.cache_choice import key_approvals
 from capstore.profiles.editing import Path, edited, parse_manifest
+from capstore.profiles.familiarity import Familiarity
 from capstore.profiles.farm import Farmer, needs_of
-from capstore.profiles.history import PARSED, active_farm, parsed_files
+from capstore.profiles.history import PARSED, parsed_files
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.outside import outside_paths, strays
 from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Options, Project, Texts, no_project
 from capstore.profiles.servers import approvals_of, as_requested, subject_of
 from capstore.profiles.supplying import Supply
+from capstore.profiles.tally import count_changed_files
 from capstore.resolver.building import Builder
 from capstore.resolver.lockfile import conceal, merge_sides, parse_lock, reveal, stale
 from capstore.resolver.locking import Locker, Update, lock_differences
@@ -35,12 +37,10 @@ from capstore.schemas.state import DEFAULT_PROFILE, Environment, Member, Wiring
 from capstore.schemas.text import count
 from capstore.schemas.toml import MERGE_MARKER
 from capstore.store.batch import Batch
-from capstore.store.listing import differences
 from capstore.store.roots import Root
 from capstore.store.sources.fetcher import Fetcher
 from capstore.store.sources.git import mirror_name
 from capstore.store.tree import literal
-from capstore.store.verify import stored_listing
 
 
 class Workshop:
@@ -53,6 +53,8 @@ class Workshop:
         """The two files as they will be."""
         self.typed: Collection[str] = ()
         """The capabilities that the user has just asked for, and thereby approved."""
+        self.vouched: Collection[str] = ()
+        """Those whose approvals this command has just granted."""
         self._relocked: set[str] = set()
         self._stored = self.project.stored_texts(turn.active["files"])
 
@@ -118,6 +120,10 @@ class Workshop:
         pins = [pin for profile in self.manifest.all_profiles() for pin in self.pins(profile).values()]
         return self._reading_approvals() | self.approvals_for(pins) | key_approvals(self.manifest.caches)
 
+    def familiarity(self, profiles: dict[str, dict[str, Pin]] | None = None) -> Familiarity:
+        profiles = profiles or {name: self.pins(name) for name in self.manifest.all_profiles()}
+        return Familiarity(self.pinner, self.turn.trust, (pin for pins in profiles.values() for pin in pins.values()))
+
     def approvals_for(self, pins: Iterable[Pin]) -> Approvals:
         return {key: text for pin in pins for key, text in approvals_of(self.pinner, pin).items()}
 
@@ -152,7 +158,11 @@ class Workshop:
         )
         profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
         self._police(profile, profiles)
-        turn.trust.require(self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values()))
+        familiarity = self.familiarity(profiles)
+        asked = self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values())
+        turn.trust.require(asked | familiarity.doubts({*self._relocked, *self.vouched}))
+        if not turn.options.dry_run:
+            familiarity.remember()
         needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
         self.supply.substitute(needed)
         self.pinner.prefetch(needed)
@@ -245,7 +255,7 @@ class Workshop:
             turn.plan.add("fetch", "", f"add {count(staged, 'object')} to the store", rollback_class="discard")
         target = turn.successor(environment, chosen, base=base, continues=continues)
         if target is not turn.active:
-            self._count_changed_files(target["changes"], environment)
+            count_changed_files(turn, target)
         return turn.activate(target, self.texts, root=root, strict=is_sync)
 
     def finish_settings(self) -> Outcome:
@@ -253,24 +263,6 @@ class Workshop:
         return (
             self.finish() if self.turn.active["number"] and self.turn.is_in_step() else self.turn.write_only(self.texts)
         )
-
-    def _count_changed_files(self, changes: list[Any], environment: Environment) -> None:
-        turn, store = self.turn, self.project.store
-        for change in changes:
-            if change["action"] == "changed":
-                farms = (
-                    turn.active["farms"].get(change["profile"]) or active_farm(turn.active),
-                    environment["farms"][change["profile"]],
-                )
-                hashes = [
-                    member["hash"]
-                    for farm in farms
-                    for member in turn.members(farm)
-                    if member["name"] == change["name"]
-                ]
-                old, new, *_ = [*(stored_listing(store, address) for address in hashes if address), None, None]
-                if old and new and old != new:
-                    change["note"] = f"{count(len(differences(old, new)), 'file')} changed"
 
     def _known_members(self) -> list[Member]:
         known: list[Member] = []

@@ -4,8 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
+from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.manifest import Request
+from capstore.schemas.names import check_name, is_name, slug
+from capstore.schemas.records import part
+from capstore.store.facts import find_program
 from capstore.store.sources.spelling import package_request
 
 # Flags that change nothing once the package is pinned, and those that name the package.
@@ -21,6 +26,35 @@ _RUNNERS = {
 }
 
 
+def sourceless_server(typed: str, launch: Launch, alias: str | None) -> dict[str, Request] | None:
+    """A remote server, or a pasted command line. `NAME -- WORDS` is one if the first word is a program."""
+    if _is_remote(typed):
+        bearer = (
+            {"Authorization": f"Bearer ${{{launch.env[0]}}}"}
+            if launch.env and not launch.headers and "${" not in typed
+            else {}
+        )
+        transport: Literal["http", "sse"] = "sse" if typed.partition("?")[0].endswith("/sse") else "http"
+        request = Request(kind="mcp-server", url=typed, transport=transport, headers=launch.headers or bearer)
+        check_launch(request, "the server")
+        return {check_name(alias or slug(_name_of(request)), "--as"): request}
+    if not launch.args or (typed and (not is_name(typed) or os.path.isdir(typed))):
+        return None
+    request, first = from_command(launch.args), launch.args[0]
+    is_program = find_program(first) or (os.path.isfile(first) and os.access(first, os.X_OK)) or first == "docker"
+    if typed and not request.is_package and not is_program:
+        return None
+    name = alias or typed or (package_name(request) if request.is_package else slug(_name_of(request)))
+    settings = replace(launch, command=launch.command or request.command, args=request.args)
+    return {check_name(name, "--as"): replace(request, **part(Launch, settings))}
+
+
+def package_name(request: Request) -> str:
+    """`@playwright/mcp` is `playwright-mcp`, since `mcp` would say nothing."""
+    scope, _, name = request.location.partition(":")[2].partition("[")[0].rpartition("/")
+    return slug(f"{scope}-{name}" if name in ("mcp", "cli", "server", "mcp-server") else name)
+
+
 def from_command(words: Sequence[str]) -> Request:
     """An `npx` or `uvx` line as its package. Any other command, or one with flags that matter, stays as it is."""
     start = (os.path.basename(words[0]), *words[1:3])
@@ -30,14 +64,14 @@ def from_command(words: Sequence[str]) -> Request:
     return Request(kind="mcp-server", command=words[0], args=tuple(words[1:]) or None)
 
 
-def is_remote_server(typed: str) -> bool:
+def _is_remote(typed: str) -> bool:
     """With --mcp, an http address is a server unless it looks like a repository or an archive."""
     repository = r"://([^/]*@)?(www\.)?(github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/|\.git/?$|#|/-/tree/"
     archive = r"\.(zip|tar|tgz|txz|tar\.\w+)(\?|$)"
     return bool(re.match("(?i)https?://", typed)) and not re.search(f"(?i){repository}|{archive}", typed)
 
 
-def server_name(request: Request) -> str:
+def _name_of(request: Request) -> str:
     """What to call a server that has no source to name it."""
     if request.url:
         labels = [label for label in re.split("[/:?]", request.url)[3].split(".") if label not in ("mcp", "api", "www")]

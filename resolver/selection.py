@@ -3,26 +3,23 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from capstore.resolver.finding import Found, find, marker
-from capstore.resolver.pasting import from_command, is_remote_server, server_name
+from capstore.resolver.pasting import package_name, sourceless_server
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.plugins import find_plugins, has_more_than_skills
 from capstore.resolver.references import outside_references
+from capstore.resolver.typed_sources import locate
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.manifest import Request
-from capstore.schemas.names import check_name, is_name, slug, suggest
-from capstore.schemas.places import is_within
+from capstore.schemas.names import check_name, slug, suggest
 from capstore.schemas.records import part
 from capstore.schemas.source import check_source
 from capstore.schemas.text import count
 from capstore.schemas.traits import Kind
-from capstore.store.facts import find_program
 from capstore.store.sources.fetcher import Fetcher, Opened
-from capstore.store.sources.git import is_commit
-from capstore.store.sources.spelling import Spelling, default_name, parse_source
+from capstore.store.sources.spelling import Spelling, default_name
 from capstore.store.tree import join
 
 
@@ -38,31 +35,13 @@ class Choice:
     """The settings that were typed. With no source, or only a name, its `args` are a whole command line."""
 
 
-def locate(fetcher: Fetcher, typed: str) -> Spelling:
-    """A typed source as the manifest will hold it: without credentials, and with paths counted from the project."""
-    spelling = parse_source(typed)
-    request = spelling.request
-    if request.git:
-        request = replace(request, git=fetcher.borrow_credentials(request.git))
-    elif request.archive:
-        remote = "://" in request.archive
-        request = replace(
-            request,
-            archive=(fetcher.borrow_credentials if remote else lambda path: _from_project(fetcher, path))(
-                request.archive
-            ),
-        )
-    elif request.path:
-        request = replace(request, path=_from_project(fetcher, request.path))
-    check_source(request, "the source")
-    if spelling.ref_and_path:
-        request = _split_tree_address(fetcher, request, spelling.ref_and_path)
-    return spelling._replace(request=request)
-
-
 def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, Request]:
     check_launch(choice.launch, "the server")
-    if choice.kind == "mcp-server" and len(sources) <= 1 and (server := _without_source(sources, choice)):
+    if (
+        choice.kind == "mcp-server"
+        and len(sources) <= 1
+        and (server := sourceless_server("".join(sources), choice.launch, choice.name))
+    ):
         return server
     spellings = [locate(pinner.fetcher, typed) for typed in sources]
     pinner.fetcher.prefetch((spelling.request, None) for spelling in spellings)
@@ -75,7 +54,7 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
         if spelling.name:
             entries.append((spelling.name, spelling.request))
         elif spelling.request.is_package:
-            entries.append((_package_name(spelling.request), replace(spelling.request, kind=choice.kind)))
+            entries.append((package_name(spelling.request), replace(spelling.request, kind=choice.kind)))
         else:
             entries += _from_tree(pinner, spelling, choice, offered, matched)
     for name in choice.only:
@@ -106,36 +85,6 @@ def select(pinner: Pinner, sources: Sequence[str], choice: Choice) -> dict[str, 
         if chosen.setdefault(name, request) != request:
             raise name_clash(name, chosen[name], request)
     return {name: replace(request, keys=choice.keys) for name, request in chosen.items()} if choice.keys else chosen
-
-
-def _without_source(sources: Sequence[str], choice: Choice) -> dict[str, Request] | None:
-    """A remote server, or a pasted command line. `NAME -- WORDS` is one if the first word is a program."""
-    launch, typed = choice.launch, next(iter(sources), "")
-    if is_remote_server(typed):
-        bearer = (
-            {"Authorization": f"Bearer ${{{launch.env[0]}}}"}
-            if launch.env and not launch.headers and "${" not in typed
-            else {}
-        )
-        transport: Literal["http", "sse"] = "sse" if typed.partition("?")[0].endswith("/sse") else "http"
-        request = Request(kind="mcp-server", url=typed, transport=transport, headers=launch.headers or bearer)
-        check_launch(request, "the server")
-        return {check_name(choice.name or slug(server_name(request)), "--as"): request}
-    if not launch.args or (typed and (not is_name(typed) or os.path.isdir(typed))):
-        return None
-    request, first = from_command(launch.args), launch.args[0]
-    is_program = find_program(first) or (os.path.isfile(first) and os.access(first, os.X_OK)) or first == "docker"
-    if typed and not request.is_package and not is_program:
-        return None
-    name = choice.name or typed or (_package_name(request) if request.is_package else slug(server_name(request)))
-    settings = replace(launch, command=launch.command or request.command, args=request.args)
-    return {check_name(name, "--as"): replace(request, **part(Launch, settings))}
-
-
-def _package_name(request: Request) -> str:
-    """`@playwright/mcp` is `playwright-mcp`, since `mcp` would say nothing."""
-    scope, _, name = request.location.partition(":")[2].partition("[")[0].rpartition("/")
-    return slug(f"{scope}-{name}" if name in ("mcp", "cli", "server", "mcp-server") else name)
 
 
 def name_clash(name: str, first: Request, second: Request) -> Conflict:
@@ -275,26 +224,6 @@ def _entry(fetcher: Fetcher, request: Request, opened: Opened, found: Found, edi
     if top != fetcher.surroundings(entry) and outside_references(opened.tree, found.folder):
         return replace(entry, root=os.path.relpath(top, fetcher.local(entry.location)))
     return entry
-
-
-def _from_project(fetcher: Fetcher, typed: str) -> str:
-    path = os.path.realpath(os.path.expanduser(typed))
-    if is_within(path, fetcher.base):
-        return os.path.relpath(path, fetcher.base)
-    if typed.startswith(("/", "~")) or is_within(fetcher.base, fetcher.store.home):
-        return os.path.normpath(typed) if typed.startswith("~") else os.path.abspath(typed)
-    return os.path.relpath(path, fetcher.base)
-
-
-def _split_tree_address(fetcher: Fetcher, request: Request, rest: str) -> Request:
-    steps = rest.split("/")
-    length = 1
-    if len(steps) > 1 and not is_commit(steps[0]):
-        refs = fetcher.mirror(request.location).refs()
-        length = next((n for n in range(len(steps), 0, -1) if "/".join(steps[:n]) in refs), 1)
-    request = replace(request, ref=request.ref or "/".join(steps[:length]), path="/".join(steps[length:]) or None)
-    check_source(request, "the source")
-    return request
 
 
 def _skill_or_ref(fetcher: Fetcher, request: Request, word: str, only: list[str]) -> tuple[Request, list[str]]:

@@ -9,7 +9,7 @@ from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.findings import Findings
 from capstore.resolver.finding import find
 from capstore.resolver.plugins import find_plugins, has_more_than_skills
-from capstore.resolver.selection import locate
+from capstore.resolver.typed_sources import locate
 from capstore.schemas.manifest import Request
 from capstore.schemas.text import read_text
 from capstore.schemas.yaml_text import parse_yaml

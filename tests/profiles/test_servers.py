@@ -105,6 +105,21 @@ def test_a_clone_runs_nothing_until_it_is_trusted(world, probe):
     assert (refused.communicate("")[0], refused.returncode) == ("", 6)
 
 
+def test_an_approval_does_not_carry_over_to_a_strangers_pin(world, probe):
+    world.run("add", probe)
+    stranger = world.teammate("stranger")
+    world.project = write(world.top / "same", {name: world.read(name) for name in ("capstore.toml", "capstore.lock")})
+    world.run("sync", "--frozen")
+    world.repository("probe", {"README.md": "Other bytes."})
+    stranger.run("update", "--trust")
+    world.project = write(
+        world.top / "other", {name: stranger.read(name) for name in ("capstore.toml", "capstore.lock")}
+    )
+    assert "in the version that" in world.run("sync", "--frozen", code=6).err
+    world.run("trust", "grant")
+    world.run("sync", "--frozen")
+
+
 def test_a_cloned_catalog_does_not_decide_what_a_typed_name_runs(world):
     team(world, entry("helper", kind="resource", health=["true"]))
     world.teammate().run("add", "helper", code=6)
