@@ -9,7 +9,7 @@ import click
 
 _KEY = re.compile(r"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 _MOVES = {"A": -1, "B": 1, "5~": -10, "6~": 10}
-_HELP = "type to filter · ↑↓ move · space tick · tab tick all · enter add · esc cancel"
+_HELP = "space tick · tab all · enter add · esc cancel · type to filter"
 
 
 class _Picker:
@@ -63,6 +63,7 @@ def pick(options: Sequence[tuple[str, str]]) -> list[int]:
             typed = click.getchar()
         finally:
             sys.stderr.write(f"\x1b[{len(lines)}A\x1b[J")
+            sys.stderr.flush()
         for key in _KEY.findall(typed):
             if (choice := picker.press(key)) is not None:
                 return choice

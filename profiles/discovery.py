@@ -1,10 +1,12 @@
 """`discover`: what this machine has. It reads, and runs nothing but runtimes' version commands."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from capstore.profiles import history, inventory
+from capstore.profiles.configs import formats
 from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS, expand, is_on_machine
 from capstore.profiles.layout import Layout, scope_of, servers_file, skill_folders
@@ -12,6 +14,7 @@ from capstore.profiles.project import Project, find_project
 from capstore.resolver.finding import Found, describe
 from capstore.schemas.errors import BadInput
 from capstore.schemas.settings import Limits
+from capstore.schemas.text import read_text
 from capstore.store import disk
 from capstore.store.facts import RUNTIMES, find_program, runtime_version, this_platform
 from capstore.store.sources.folder import FolderTree
@@ -59,7 +62,11 @@ def discover(project: Project) -> dict[str, Any]:
         "package_managers": [name for name in _PACKAGE_MANAGERS if find_program(name)],
         "hosts": [describe_host(project, host) for host in HOSTS.values()],
         "capabilities": capabilities
-        + [one for one in _skills_on_disk(project) if (one["scope"], one["name"]) not in ours],
+        + [
+            one
+            for one in (*_skills_on_disk(project), *_servers_on_disk(project))
+            if (one["scope"], one["name"]) not in ours
+        ],
     }
 
 
@@ -104,6 +111,26 @@ def _skills_on_disk(project: Project) -> list[dict[str, Any]]:
                 "path": f"{folder}/{name}",
             }
     return list(skills.values())
+
+
+def _servers_on_disk(project: Project) -> Iterator[dict[str, Any]]:
+    files = {
+        project.path(expand(place)): (host.servers_key, scope)
+        for host in HOSTS.values()
+        for scope, places in (("project", host.project.servers), ("user", host.user.servers))
+        for place in places
+    }
+    for path, (key, scope) in files.items():
+        with suppress(BadInput, OSError, TypeError):
+            for entry in formats.look_up(formats.parse(formats.named_by(path), read_text(path), path), [key]) or ():
+                yield {
+                    "name": str(formats.item_key(entry)),
+                    "kind": "mcp-server",
+                    "version": None,
+                    "managed": False,
+                    "scope": scope,
+                    "path": path,
+                }
 
 
 def skills_in(folder: str) -> dict[str, Found]:

@@ -5,6 +5,7 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
+from capstore.profiles.configs import formats
 from capstore.profiles.hosts.entries import Server, Unsupported
 from capstore.profiles.hosts.host import PROJECT, Host, Scope
 from capstore.profiles.hosts.table import HOSTS, expand
@@ -141,7 +142,7 @@ def _servers(project: Project, host: Host, members: list[Member], layout: Layout
     launcher = [*own_command(), "mcp-run", "--global"] if project.is_global else ["capstore", "mcp-run"]
     servers = [server_of(member, launcher) for member in members]
     path = servers_file(project, host)
-    place, form = resolve(project, path, layout), path.rpartition(".")[2].replace("jsonc", "json")
+    place, form = resolve(project, path, layout), formats.named_by(path)
     for key, value in host.fillers:
         layout.want(place, form, Wanted([key], value, filler=True))
     for server in servers:

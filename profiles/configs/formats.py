@@ -41,6 +41,10 @@ def parse(name: str, text: str | None, where: str) -> Any:
     return data
 
 
+def named_by(path: str) -> str:
+    return {"toml": "toml", "yml": "yaml", "yaml": "yaml"}.get(path.lower().rpartition(".")[2], "json")
+
+
 def look_up(data: Any, key: Key, where: str = "") -> Any:
     """The value at a key, or None."""
     listed = False

@@ -40,7 +40,7 @@ class Stage(NamedTuple):
 
     def config(self, place: str) -> Any:
         path = self.project.path(expand(place))
-        return formats.parse(path.rpartition(".")[2].replace("jsonc", "json"), read_text(path), path)
+        return formats.parse(formats.named_by(path), read_text(path), path)
 
     def other_servers(self, host: str) -> list[str]:
         known = HOSTS[host]

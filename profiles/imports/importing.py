@@ -76,7 +76,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
 def _read(findings: Findings, path: str) -> None:
     if not os.path.isfile(path) or (text := read_text(path)) is None:
         raise BadInput(f"there is no file {path}", hint="name a file, or nothing to import all that the project has")
-    form = {"toml": "toml", "yml": "yaml", "yaml": "yaml"}.get(path.lower().rpartition(".")[2], "json")
+    form = formats.named_by(path)
     data = formats.parse(form, text, path)
     readers: list[tuple[bool, Reader]] = [
         (isinstance(data.get("skills"), dict) and "version" in data, read_skills_lock),

@@ -83,7 +83,13 @@ def test_a_missing_optional_runtime_only_degrades(world):
 
 
 def test_discover_reports_and_changes_nothing(world):
-    write(world.home, {".claude/skills/mine/SKILL.md": "---\nname: mine\nversion: '2.1'\n---\n", ".claude.json": "{}"})
+    write(
+        world.home,
+        {
+            ".claude/skills/mine/SKILL.md": "---\nname: mine\nversion: '2.1'\n---\n",
+            ".claude.json": '{"mcpServers": {"db": {}}}',
+        },
+    )
     world.run("add", FIXTURES / "greeter", "--host", "codex")
     before = contents(world.top, skip=())
     facts = world.run("discover", "--json").json
@@ -92,6 +98,7 @@ def test_discover_reports_and_changes_nothing(world):
     assert {(one["name"], one["version"], one["managed"]) for one in facts["capabilities"]} == {
         ("greeter", "1.0.0", True),
         ("mine", "2.1", False),
+        ("db", None, False),
     }
     assert facts["hosts"][0]["config_files"] == [str(world.home / ".claude.json")]
     assert "host claude" in world.run("discover").out
