@@ -37,7 +37,7 @@ demo: $(VENV)/.ready
 	PATH="$(BIN):$$PATH" sh examples/demo.sh
 
 bench: $(VENV)/.ready
-	$(BIN)/python -m bench $(SUITES)
+	$(BIN)/python -m bench $(SUITES) $(if $(CHART),--chart $(CHART))
 
 generated: $(VENV)/.ready
 	$(BIN)/python -m capstore.schemas.generate
