@@ -12,9 +12,8 @@ from capstore.resolver.trust import Approvals, approval
 from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import CatalogPin, Pin
 from capstore.schemas.manifest import Catalog
-from capstore.schemas.records import part
+from capstore.schemas.records import made, part
 from capstore.schemas.source import Source
-from capstore.schemas.traits import Traits
 from capstore.store.facts import platform_name
 from capstore.store.listing import address_of
 from capstore.store.sources.fetcher import Fetcher, Opened
@@ -83,21 +82,20 @@ class OpenCatalog:
 
     def candidate(self, entry: Entry) -> Pin:
         """An entry as a pin that has yet to be sealed."""
-        target, commit = entry.source, None
+        target = entry.source
         if target is None or target.is_folder:
-            place = join(entry.place, target.path if target else None)
             pin = self._position
-            target = replace(
-                Source(**part(Source, pin)), path=join(pin.path, place) or ("." if pin.is_folder else None)
-            )
-            if pin.is_folder and pin.location.startswith("/"):
-                target = replace(target, path=os.path.normpath(f"{pin.location}/{place}"))
-            commit = pin.commit
-        elif is_commit(target.ref):
-            commit = target.ref
-        platforms = entry.traits.platforms or tuple(sorted(map(platform_name, target.archives)))
-        traits = part(Traits, replace(entry.traits, platforms=platforms) if target.archives else entry.traits)
-        return Pin(name=entry.name, catalog=self.name, commit=commit, **part(Source, target), **traits)
+            steps = (pin.path, entry.place, target.path if target else None)
+            path = os.path.normpath("/".join(filter(None, steps)) or ".")
+            where = self._own_source | {"commit": pin.commit, "path": path if pin.is_folder or path != "." else None}
+        else:
+            platforms = entry.traits.platforms or tuple(sorted(map(platform_name, target.archives)))
+            where = vars(target) | {"commit": target.ref if is_commit(target.ref) else None, "platforms": platforms}
+        return made(Pin, vars(entry.traits), where, {"name": entry.name, "catalog": self.name})
+
+    @cached_property
+    def _own_source(self) -> dict[str, Any]:
+        return part(Source, self._position)
 
     @cached_property
     def _position(self) -> CatalogPin:

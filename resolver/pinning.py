@@ -11,7 +11,7 @@ from capstore.schemas.errors import BadInput, Mismatch
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import suggest
-from capstore.schemas.records import part
+from capstore.schemas.records import made, part
 from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
 from capstore.store.batch import Batch
@@ -99,13 +99,15 @@ class Pinner:
         outside = outside_references(tree, folder)
         subdir = join(os.path.relpath(folder, os.path.commonpath([folder, *outside]) or ".")) if outside else None
         includes = tuple(os.path.relpath(path, folder) for path in outside)
-        pin = replace(pin, commit=opened.commit, sha256=opened.sha256, includes=includes, subdir=subdir)
+        pin = made(
+            Pin, vars(pin), {"commit": opened.commit, "sha256": opened.sha256, "includes": includes, "subdir": subdir}
+        )
         files = self._files(pin, opened)
         address = self.batch.add(files, self._origin(pin), likely_present=pin.is_folder)
         if found := self._described.get((tree, folder)):
             for warning in found.warnings if not self.batch.store.has(address) else ():
                 self.events.warn(warning)
-        return replace(pin, hash=address)
+        return made(Pin, vars(pin), {"hash": address})
 
     def restore(self, pin: Pin) -> None:
         """Stage exactly the locked tree, unless the store has it."""

@@ -48,6 +48,16 @@ def from_data(cls: type[T], data: Any) -> T:
     return cast(T, _builder(cast(Any, cls))(data))
 
 
+def made(cls: type[T], *layers: dict[str, Any]) -> T:
+    """Like `cls(**layers)`, with later layers winning. A frozen dataclass's own constructor is ten times slower."""
+    record = object.__new__(cls)
+    held = vars(record)
+    for layer in (_defaults(cast(Any, cls)), *layers):
+        held.update(layer)
+    held.pop(_MEMO, None)
+    return record
+
+
 def part(cls: type, record: Record) -> dict[str, Any]:
     """The attributes that `record` shares with `cls`, as keyword arguments."""
     held = vars(record)
@@ -67,10 +77,16 @@ def _fields(cls: Any) -> list[tuple[str, str, object]]:
 
 
 @cache
+def _defaults(cls: Any) -> dict[str, object]:
+    """Records are never changed, so they can share their empty dicts."""
+    return {name: default for name, _, default in _fields(cls)}
+
+
+@cache
 def _builder(hint: Any) -> Callable[[Any], Any]:
     if isinstance(hint, type) and is_dataclass(hint):
         parts = {spelled(field.name): (field.name, _builder(cast(Any, field.type))) for field in fields(hint)}
-        return lambda data: hint(**{parts[key][0]: parts[key][1](value) for key, value in data.items()})
+        return lambda data: made(hint, {parts[key][0]: parts[key][1](value) for key, value in data.items()})
     arguments = get_args(hint)
     if get_origin(hint) is tuple:
         item = _builder(arguments[0])
