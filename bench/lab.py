@@ -98,18 +98,9 @@ class Lab:
         for path, text in (files or {}).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text)
-        git = [
-            "git",
-            "-C",
-            str(folder),
-            "-c",
-            "user.name=Bench",
-            "-c",
-            "user.email=bench@example.com",
-            "-c",
-            "gc.auto=0",
-        ]
-        for step in ("init -q -b main", "add -A", "commit -q -m Change", "repack -adq"):
+        settings = "user.name=Bench", "user.email=bench@example.com", "gc.auto=0", "init.defaultBranch=main"
+        git = ["git", "-C", str(folder), *(word for setting in settings for word in ("-c", setting))]
+        for step in ("init -q", "add -A", "commit -q -m Change", "repack -adq"):
             subprocess.run([*git, *step.split()], check=True, env={"PATH": os.environ["PATH"], "HOME": str(self.top)})
         if not (alias := folder.with_name(folder.name + ".git")).exists():
             alias.symlink_to(folder.name)
