@@ -9,14 +9,18 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _WORTH_A_FORK = 1500
-_MOST = 4
+_MOST_CORES = 4
+_WAITS_FOR_DISK = 12_000
+"""So many files are seldom all in memory. Each such lot gets a process, cores or not, to keep the disk busy."""
+_MOST = 8
 
 
 def in_shares(job: Callable[[int, int], T], files: int) -> list[T]:
     """The results of `job(share, shares)`, which must be plain data. A share's OSError is raised here."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     has_threads = "threading" in sys.modules and sys.modules["threading"].active_count() > 1
-    shares = 1 if has_threads else max(1, min(cores, _MOST, files // _WORTH_A_FORK))
+    computing, waiting = min(cores, _MOST_CORES, files // _WORTH_A_FORK), min(_MOST, files // _WAITS_FOR_DISK)
+    shares = 1 if has_threads else max(1, computing, waiting)
     children = [_start(job, share, shares) for share in range(1, shares)]
     try:
         results = [job(0, shares)]
