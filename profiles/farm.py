@@ -42,11 +42,12 @@ def needs_of(project: Project, hosts: Iterable[str]) -> Needs:
 
 
 class Farmer:
-    def __init__(self, pinner: Pinner, builder: Builder, needs: Needs, known: list[Member]) -> None:
+    def __init__(self, pinner: Pinner, builder: Builder, needs: Needs, known: list[Member], like: str | None) -> None:
         self.builder = builder
         self.pinner = pinner
         self.batch = pinner.batch
         self.needs = needs
+        self._like = like
         self._installed = {member["hash"] for member in known}
         self._made: dict[int, tuple[Pin, Member]] = {}
         self._known = {member["key"]: member for member in known}
@@ -82,7 +83,8 @@ class Farmer:
                         hint="add one of them under another name with --as, or keep the two in separate profiles",
                     )
                 files[path] = link(source if source.startswith("/") else "../" * (path.count("/") + 1) + source)
-        return self.batch.add_own(files, "a farm"), members
+        self._like = self.batch.add_own(files, "a farm", like=self._like)
+        return self._like, members
 
     def _with_parts(self, pins: dict[str, Pin], members: list[Member]) -> list[Member]:
         plugins = {member["name"]: member for member in members if pins[member["name"]].plugin is not None}

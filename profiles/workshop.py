@@ -12,7 +12,7 @@ from capstore.profiles.cache_choice import key_approvals
 from capstore.profiles.editing import Path, edited, parse_manifest
 from capstore.profiles.familiarity import Familiarity
 from capstore.profiles.farm import Farmer, needs_of
-from capstore.profiles.history import PARSED, parsed_files
+from capstore.profiles.history import PARSED, active_farm, parsed_files
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.outside import outside_paths, strays
 from capstore.profiles.policing import judge_of, police
@@ -155,6 +155,7 @@ class Workshop:
             Builder(self.pinner, turn.trust.require),
             needs_of(self.project, wiring["hosts"]),
             self._known_members(),
+            active_farm(turn.active),
         )
         profiles = {name: self.pins(name) for name in self.manifest.all_profiles()}
         self._police(profile, profiles)

@@ -57,7 +57,7 @@ class Source(Record):
         """The repository, archive, package or folder; empty if a catalog is to supply it."""
         if self.is_package:
             return f"npm:{self.npm}" if self.npm else f"pypi:{self.pypi}"
-        first = min((asset.url for asset in self.archives.values()), default=None)
+        first = min(asset.url for asset in self.archives.values()) if self.archives else None
         return self.git or self.archive or first or self.path or ""
 
     @property

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
@@ -55,10 +56,10 @@ class Batch:
             return address
         return self._stage(files, origin, expected)
 
-    def add_own(self, files: Files, origin: str, *, expected: str | None = None) -> str:
-        """Add a tree that capstore made. Only these may link to other objects."""
+    def add_own(self, files: Files, origin: str, *, expected: str | None = None, like: str | None = None) -> str:
+        """Add a tree that capstore made. Only these may link to other objects. `like` is one with similar links."""
         address = expected or address_of(files)
-        return address if self.has(address) else self._stage(files, origin, expected)
+        return address if self.has(address) else self._stage(files, origin, expected, like and self.path(like))
 
     def find(self, key: str) -> Build | None:
         """The record of a build, if its objects are all here."""
@@ -102,11 +103,11 @@ class Batch:
                 disk.remove(staged)  # Another process added the same tree first.
         self.store.damaged.discard(address)
 
-    def _stage(self, files: Files, origin: str, expected: str | None) -> str:
+    def _stage(self, files: Files, origin: str, expected: str | None, like: str | None = None) -> str:
         # Beside its destination: only root may move a read-only folder to another parent.
         staged = f"{self.store.objects}/{STAGING_PREFIX}{disk.random_name()}"
         try:
-            listing = encode(write_tree(files, staged, origin=origin))
+            listing = encode(write_tree(files, staged, origin=origin, like=like))
             address = digest(listing)
             if expected not in (None, address):
                 raise Mismatch(
@@ -123,8 +124,8 @@ class Batch:
         return address
 
 
-def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = False) -> Listing:
-    """Write files into a new folder, hashing them on the way."""
+def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = False, like: str | None = None) -> Listing:
+    """Write files into a new folder, hashing them on the way. Links that the folder `like` has too are shared."""
     folders = [top, *(f"{top}/{folder}" for folder in folders_of(files))]
     for folder in folders:
         os.mkdir(folder)
@@ -135,7 +136,7 @@ def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = Fal
         for number, (path, file) in enumerate(
             entries[len(entries) * share // shares : len(entries) * (share + 1) // shares], 1
         ):
-            lines[path] = write_file(file, f"{top}/{path}", writable)[:]
+            lines[path] = write_file(file, f"{top}/{path}", writable, like and f"{like}/{path}")[:]
             if share == 0 and number % _FLUSH_EVERY == 0:
                 disk.start_flushing(top)
         return lines
@@ -152,13 +153,23 @@ def write_tree(files: Files, top: str, *, origin: str = "", writable: bool = Fal
     return listing
 
 
-def write_file(file: File, path: str, writable: bool) -> Line:
+def write_file(file: File, path: str, writable: bool, twin: str | None = None) -> Line:
     if file.kind == LINK:
         target = file.target()
-        os.symlink(target, path)
+        if not (twin and _share_link(twin, target, path)):
+            os.symlink(target, path)
         return Line(LINK, file.size, target)
     mode = (0o555 if file.kind == EXECUTABLE else 0o444) | (0o222 if writable else 0)
     return Line(file.kind, *_write(path, file.chunks(), mode))
+
+
+def _share_link(twin: str, target: str, path: str) -> bool:
+    """A link as long as a farm's takes a disk block of its own. A second name for it takes none, and half the time."""
+    with suppress(OSError):
+        if os.readlink(twin) == target:
+            os.link(twin, path, follow_symlinks=False)
+            return True
+    return False
 
 
 def _write(path: str, chunks: Iterable[bytes], mode: int) -> tuple[int, str]:

@@ -166,3 +166,17 @@ def test_a_large_tree_is_written_and_checked_by_several_processes(world, number)
     world.run("verify")
     tamper(world.store / f"objects/{added}/{number % 7}/{number}", "x" * len(str(number)))
     assert world.run("verify", "--json", code=1).json["damaged"][0]["files"] == {f"{number % 7}/{number}": "changed"}
+
+
+def test_a_new_farm_shares_the_last_ones_links_unless_they_were_changed(world):
+    world.run("add", world.repository("source", skills("a", "b")), "--all", "--host", "codex")
+    before = (world.project / ".capstore/current/skills").resolve()
+    target = os.readlink(before / "b")
+    before.chmod(0o755)
+    (before / "b").unlink()
+    (before / "b").symlink_to("elsewhere")
+    world.run("add", world.repository("more", skills("d")))
+    after = (world.project / ".capstore/current/skills").resolve()
+    assert after != before
+    assert (after / "a").lstat().st_ino == (before / "a").lstat().st_ino
+    assert os.readlink(after / "b") == target
