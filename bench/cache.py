@@ -126,7 +126,7 @@ def slow_server(lab: Lab) -> Row:
 
 def memory(lab: Lab) -> Iterator[Row]:
     """Half of it does not compress at all, and half compresses to nearly nothing."""
-    author, folder, cache = lab.machine("author"), lab.top / "large", lab.top / "large-cache"
+    author, folder, cache = lab.machine("author"), lab.top / "large-source", lab.top / "large-cache"
     folder.mkdir()
     with (folder / "data.bin").open("wb") as file:
         for number in range(1000):

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 
-from bench.cache import many_skills
+from bench.cache import many_skills, tree
 from bench.core import HOSTS, cold_add, quick_commands
 from bench.lab import Lab, Machine, Row, medians
 
@@ -15,6 +15,7 @@ def measure(lab: Lab) -> Iterator[Row]:
     yield from quick_commands(machine, ", 1,000 capabilities", {"list": 2, "sync": 2, "switch": 2.5, "rollback": 2.5})
     yield from one_more(lab, machine)
     yield from tenfold(lab, "capabilities", 1000, with_capabilities)
+    yield from tenfold(lab, "files", 3000, with_files)
     yield from tenfold(lab, "generations", 30, with_generations)
     yield from tenfold(lab, "projects", 10, with_projects)
 
@@ -79,6 +80,15 @@ def with_capabilities(lab: Lab, size: int) -> Costs:
     machine = populated(lab, lab.repository(f"acme/size-{size}", many_skills(size)))
     changing = ("switch other", "rollback", "remove skill-77", "diff", "rollback --to 2")
     return timed(machine, "list", "sync", "status", "verify", "update", "graph", "gc --dry-run", *changing)
+
+
+def with_files(lab: Lab, size: int) -> Costs:
+    machine = lab.machine("files")
+    tree(machine.project / "../tree", size)
+    machine.capstore("init", *HOSTS)
+    costs = timed(machine, "store add ../tree", "gc")
+    machine.capstore("add", "../tree")
+    return costs | timed(machine, "list", "sync", "status", "verify", "update", "cache push ../cache --force")
 
 
 def with_generations(lab: Lab, size: int) -> Costs:
