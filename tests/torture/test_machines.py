@@ -25,6 +25,11 @@ def source(world):
     return url
 
 
+def hear_ctrl_c():
+    """What a shell starts in the background ignores it, and hands that on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize(("number", "wanted"), [(signal.SIGKILL, KILLS), (signal.SIGINT, KILLS // 10)])
 def test_signals_at_random_moments(world, source, number, wanted):
     """Each is sent some moments after the command has first touched the project or store, so few fall into imports."""
@@ -36,7 +41,8 @@ def test_signals_at_random_moments(world, source, number, wanted):
             continue
         watched = [world.project / ".capstore", world.store / "objects"]
         stamps = [path.stat().st_mtime_ns for path in watched]
-        process = world.start(*command, "--no-health")
+        assert counts["finished first"] < 10 * wanted, f"the signals do not land: {counts}"
+        process = world.start(*command, "--no-health", preexec_fn=hear_ctrl_c)
         while process.poll() is None and stamps == [path.stat().st_mtime_ns for path in watched]:
             time.sleep(0.0003)
         time.sleep(dice.expovariate(1 / 0.012))
