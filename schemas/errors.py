@@ -28,7 +28,7 @@ class CheckFailed(CapstoreError):
 
 
 class BadInput(CapstoreError):
-    """Bad usage, or a file that cannot be understood."""
+    """Bad usage, a file that cannot be understood, or a system error such as a full disk."""
 
     exit_code = 2
     code = "bad-input"
