@@ -7,4 +7,4 @@ from bench.lab import Lab, Row
 
 
 def measure(lab: Lab) -> Iterator[Row]:
-    return beside_nix(lab, 100_000, dict.fromkeys(TARGETS, 0.7), rounds=1)
+    return beside_nix(lab, 100_000, dict.fromkeys(TARGETS, 0.7), rounds=5)

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from capstore.store import disk
 from support.crashing import KILLED, die_at
@@ -69,6 +76,12 @@ class Histories(RuleBasedStateMachine):
     def ours(self, folder):
         return {name: text for name, text in self.world.seen(folder).items() if name != "mine"}
 
+    @initialize(first=st.lists(st.tuples(NAMES, PROFILES), max_size=4, unique=True))
+    def install_some(self, first):
+        """Otherwise most histories would have nothing to remove, update or undo."""
+        for name, profile in first:
+            self.add(name, profile, crash=None)
+
     @rule(name=NAMES)
     def publish(self, name):
         self.upstream[name] += 1
@@ -86,17 +99,20 @@ class Histories(RuleBasedStateMachine):
             ["add", self.source, "--only", name, "-p", profile], self.state.with_profile(profile, versions), crash
         )
 
-    @rule(name=NAMES, profile=PROFILES, crash=CRASHES)
-    def remove(self, name, profile, crash):
-        versions = self.state.profiles[profile]
-        if name in versions:
-            rest = {other: version for other, version in versions.items() if other != name}
-            self.change(["remove", name, "-p", profile], self.state.with_profile(profile, rest), crash)
+    @precondition(lambda self: any(self.state.profiles.values()))
+    @rule(data=st.data(), crash=CRASHES)
+    def remove(self, data, crash):
+        installed = [(profile, name) for profile, versions in self.state.profiles.items() for name in versions]
+        profile, name = data.draw(st.sampled_from(installed))
+        rest = {other: version for other, version in self.state.profiles[profile].items() if other != name}
+        self.change(["remove", name, "-p", profile], self.state.with_profile(profile, rest), crash)
 
-    @rule(profile=PROFILES, crash=CRASHES)
-    def update(self, profile, crash):
+    @rule(profile=PROFILES, crash=CRASHES, regrets=st.integers(0, 3))
+    def update(self, profile, crash, regrets):
         versions = {name: self.upstream[name] for name in self.state.profiles[profile]}
         self.change(["update", "-p", profile], self.state.with_profile(profile, versions), crash)
+        for _ in self.undo[:regrets]:
+            self.rollback(crash)
 
     @rule(profile=PROFILES, crash=CRASHES)
     def switch(self, profile, crash):
