@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from capstore.profiles import history, journal
 from capstore.profiles.advice import next_steps
-from capstore.profiles.layout import Layout, lay_out
+from capstore.profiles.layout import Layout, Wanted, lay_out
 from capstore.profiles.places import shipped_ways_out
 from capstore.profiles.plan import Plan
 from capstore.profiles.planner import Planner
@@ -39,7 +40,7 @@ class Outcome(NamedTuple):
     """The manifest and lock are ahead of the active generation, until the next `sync`."""
     origins: dict[str, dict[str, int]]
     """How many objects, and for a cache how many bytes, came from each cache and from `sources`."""
-    farms: Sequence[tuple[str | None, str | None]] = ()
+    farms: Mapping[str, tuple[str | None, str | None]] = MappingProxyType({})
     """Each profile's old and new farm."""
 
     def as_json(self) -> dict[str, Any]:
@@ -63,6 +64,8 @@ class Turn:
         self.judge: Judge | None = None
         self.relocations: dict[str, str | None] = {}
         """The user's folders that an import takes over, each with its new place, or None for the backup."""
+        self.superseded: list[tuple[str, list[str]]] = []
+        """The places and keys of the user's entries that an import takes over under another name."""
         self._due: list[tuple[str, Member]] = []
         self._members: dict[str | None, list[Member]] = {}
 
@@ -163,6 +166,9 @@ class Turn:
         planner = Planner(project, self.receipts, plan, active=self.active["number"], backup=self.options.backup)
         for place, home in self.relocations.items():
             planner.relocate(place, home)
+        for place, key in self.superseded:
+            if place in layout.configs:
+                layout.want(place, layout.configs[place][0], Wanted(key, None))
         planner.reconcile(layout, returning_to=target["number"] if returning else None)
         planner.refuse_clashes(edits_too=strict)
         for place in planner.edited:
@@ -170,7 +176,8 @@ class Turn:
         receipts = planner.receipts | {"newest": max(self.receipts["newest"], target["number"]), "held": held}
         changes = [] if not moved else target["changes"] if root else self.changes_to(target, target["profile"])
         outcome = self._apply(target, texts, layout, receipts)._replace(
-            changes=changes, farms=[(self.active["farms"].get(name), new) for name, new in target["farms"].items()]
+            changes=changes,
+            farms={name: (self.active["farms"].get(name), new) for name, new in target["farms"].items()},
         )
         if outcome.changed and not self.options.dry_run:
             for advice in next_steps(

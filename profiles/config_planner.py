@@ -24,6 +24,9 @@ class ConfigPlan:
 
     def want(self, wanted: Wanted) -> None:
         key, value = wanted.key, wanted.value
+        if wanted.leftover:
+            self._owned.setdefault(tuple(key), value)
+            return
         present, was = self._look_up(key), self._owned.pop(tuple(key), None)
         if wanted.filler and was is None and self.text is not None:
             return
@@ -38,7 +41,7 @@ class ConfigPlan:
             missing = [key[:length] for length in range(1, len(key)) if self._look_up(key[:length]) is None]
             missing += [formats.FILE] if self.text is None else [formats.TOP] if formats.is_blank(self.text) else []
             self.receipt["made"] += [container for container in missing if container not in self.receipt["made"]]
-        if was is not None or wanted.adopt or present is None:
+        if value is not None and (was is not None or wanted.adopt or present is None):
             self.receipt["entries"].append(Entry(key=key, value=wanted.value))
 
     def retire(self, events: Events, restored: dict[tuple[str, ...], Any]) -> None:
@@ -49,6 +52,13 @@ class ConfigPlan:
                 self.changes.append((list(steps), present, restored.get(steps)))
             elif present is not None:
                 events.warn(f"the entry `{steps[-1]}` in {self.place} has been edited, so it stays; it is yours now")
+        self.changes += [
+            (list(steps), None, value) for steps, value in restored.items() if self.result(list(steps)) is None
+        ]
+
+    def result(self, key: list[str]) -> Any:
+        """What the file will hold there."""
+        return next((new for changed, _, new in self.changes if changed == key), self._look_up(key))
 
     def edited(self) -> str:
         """Raises if the file cannot take the changes."""

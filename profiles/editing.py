@@ -1,6 +1,7 @@
 """Reading the manifest, and editing it with its comments and layout kept."""
 
 import copy
+import re
 from typing import Any
 
 from capstore.schemas.errors import BadInput, check_version
@@ -11,6 +12,7 @@ from capstore.schemas.text import split_bom
 from capstore.schemas.toml import parse_toml, toml_table
 
 Path = tuple[str, ...]
+_COMMENT = re.compile(r"(?m)^[ \t]*#")
 
 
 def parse_manifest(text: str, where: str = MANIFEST) -> Manifest:
@@ -45,7 +47,7 @@ def edited(text: str | None, edits: dict[Path, Any]) -> tuple[str, dict[str, Any
             table[key].extend(value[len(table[key]) :])
         else:
             table[key] = tomlrt.Table.inline(value) if isinstance(value, dict) else value
-    result = bom + tomlrt.dumps(document)
+    result = bom + _with_comments_of(body, tomlrt.dumps(document))
     data = parse_toml(result, MANIFEST)
     if _without_empty(data) != _without_empty(expected):
         raise BadInput(
@@ -53,6 +55,20 @@ def edited(text: str | None, edits: dict[Path, Any]) -> tuple[str, dict[str, Any
             hint="make the change by hand, then run `capstore sync`",
         )
     return result, data
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """tomlrt deletes the comments above a key with it, but they may be about its neighbours too."""
+    if len(_COMMENT.findall(new)) == len(_COMMENT.findall(old)):
+        return new
+    import difflib  # noqa: PLC0415 - most edits drop no comment
+
+    before, after = (re.findall(r".*\n|.+", text) for text in (old, new))
+    lines = []
+    for _, start, end, *span in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        kept = after[slice(*span)]
+        lines += [line for line in before[start:end] if _COMMENT.match(line) and line not in kept] + kept
+    return "".join(lines)
 
 
 def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:

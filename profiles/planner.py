@@ -37,18 +37,18 @@ class Planner:
         self._vacated: set[str] = set()
         self._freed: set[str] = set()
         self._returning: dict[str, Backup] = {}
+        self._returning_entries: dict[str, list[Backup]] = {}
+        """For each config file, newest first."""
 
     def reconcile(self, layout: Layout, *, returning_to: int | None = None) -> None:
         allows = self._managed.allows
-        if returning_to is not None:
-            due = [
-                backup
-                for backup in self._old["backups"][::-1]
-                if backup["since"] >= returning_to and allows(backup["path"])
-            ]
-            self._returning = {
-                backup["path"]: backup for backup in due if os.path.lexists(self.project.path(backup["saved"]))
-            }
+        for backup in self._old["backups"][::-1]:
+            is_due = returning_to is not None and backup["since"] >= returning_to
+            if is_due and allows(backup["path"]) and os.path.lexists(self.project.path(backup["saved"])):
+                if "config" in backup:
+                    self._returning_entries.setdefault(backup["path"], []).append(backup)
+                else:
+                    self._returning[backup["path"]] = backup
         for place, receipt in self._old["copies"].items():
             if place not in layout.copies and allows(place):
                 self._retire_copy(place, receipt)
@@ -57,9 +57,10 @@ class Planner:
         for place, source in layout.copies.items():
             self._copy(place, source)
         self._publish_copies()
-        for place in sorted({*layout.configs, *filter(allows, self._old["configs"])}):
-            form, wanted = layout.configs.get(place) or (self._old["configs"][place]["format"], [])
-            self._config(place, form, wanted)
+        forms = {place: found[0]["config"]["receipt"]["format"] for place, found in self._returning_entries.items()}
+        forms |= {place: receipt["format"] for place, receipt in self._old["configs"].items() if allows(place)}
+        for place in sorted({*layout.configs, *forms}):
+            self._config(place, *(layout.configs.get(place) or (forms[place], [])))
         for place, backup in self._returning.items():
             if place in self._freed or not (
                 os.path.lexists(self.project.path(place)) or self._is_wanted(place, layout)
@@ -191,21 +192,27 @@ class Planner:
     def _config(self, place: str, form: str, wanted: list[Wanted]) -> None:
         text = read_text(self.project.path(place))
         receipt = self._old["configs"].get(place) or Config(format=form, entries=[], made=[])
-        restored: dict[tuple[str, ...], Any] = {}
-        if (backup := self._returning.pop(place, None)) and "config" in backup:
+        unsettled: list[tuple[Backup, dict[tuple[str, ...], Any]]] = []
+        for backup in self._returning_entries.get(place, ()):
             saved, displaced = read_text(self.project.path(backup["saved"])), backup["config"]
             if text is not None and _digest(text) == displaced["after"]:  # Nobody has touched it since.
                 self.plan.add("write", place, f"restore your {place}", old=text, new=saved)
                 text, receipt = saved, displaced["receipt"]
+                self._spend(backup)
             else:
                 data = formats.parse(form, saved, backup["saved"])
-                restored = {tuple(key): formats.look_up(data, key) for key in displaced["keys"]}
-            self.plan.add("delete", backup["saved"], f"delete the backup of {place}", late=True)
-            self.receipts["backups"].remove(backup)
+                unsettled.append((backup, {tuple(key): formats.look_up(data, key) for key in displaced["keys"]}))
         config = ConfigPlan(place, text, receipt)
         for entry in wanted:
             config.want(entry)
-        config.retire(self.project.events, restored)
+        config.retire(self.project.events, {key: value for _, theirs in unsettled for key, value in theirs.items()})
+        for backup, theirs in unsettled:
+            if left := [key[-1] for key, value in theirs.items() if config.result(list(key)) != value]:
+                self.project.events.warn(
+                    f"{place} has another `{left[0]}` now, so your earlier one stays in {backup['saved']}"
+                )
+            else:
+                self._spend(backup)
         if config.receipt["entries"]:
             self.receipts["configs"][place] = config.receipt
         if not config.changes:
@@ -224,6 +231,10 @@ class Planner:
             )
         self._make(os.path.dirname(place))
         self.plan.add("edit", place, config.summary(), format=form, changes=config.changes, made=config.receipt["made"])
+
+    def _spend(self, backup: Backup) -> None:
+        self.plan.add("delete", backup["saved"], f"delete the backup of {backup['path']}", late=True)
+        self.receipts["backups"].remove(backup)
 
     def _make(self, folder: str) -> None:
         path = self.project.path(folder)

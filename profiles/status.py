@@ -63,9 +63,11 @@ def status(project: Project) -> Status:
                 findings.append(Finding("not-trusted", f"not approved: {sentence}", "capstore trust grant"))
         if judge := judge_of(project, turn.texts.manifest):
             findings += [
-                Finding("policy", one, "capstore remove NAME") for one in objections(judge, project.store, members)
+                Finding("policy", one, f"capstore remove {member.get('part_of', member['name'])}")
+                for member in members
+                for one in objections(judge, project.store, [member])
             ]
-        if state == "Clean":
+        if state == "Clean" and (turn.is_in_step() or turn.receipts["held"]):  # Otherwise `sync` decides what belongs.
             findings += _placements(turn)
         held = any(finding.code == "held" for finding in findings)
         return Status(
@@ -108,7 +110,8 @@ def _files(shop: Workshop) -> list[Finding]:
 def _behind(turn: Turn) -> list[Finding]:
     if turn.receipts["held"]:
         return [Finding("held", "the project is held behind its lock by a rollback", "capstore sync")]
-    return [Finding("behind", f"{MANIFEST} or {LOCK} has changed since the last sync", "capstore sync")]
+    changed = f"{MANIFEST} or {LOCK} has changed since the last sync"
+    return [Finding("behind", changed if turn.active["number"] else "nothing is installed yet", "capstore sync")]
 
 
 def _placements(turn: Turn) -> list[Finding]:

@@ -5,6 +5,7 @@ from capstore.profiles.activation import Outcome, Turn, changing
 from capstore.profiles.policing import judge_of
 from capstore.profiles.project import Options, Project, Texts
 from capstore.schemas.errors import BadInput
+from capstore.schemas.places import MANIFEST
 from capstore.schemas.state import Environment, Generation
 from capstore.store.facts import PYTHON
 
@@ -21,7 +22,14 @@ def rollback(project: Project, options: Options, to: int | None = None) -> Outco
         texts = _texts_after_rollback(turn, target)
         stored = project.stored_texts(target["files"])
         held = texts.lock != stored.lock or (texts.manifest != stored.manifest and texts.lock is not None)
-        return turn.activate(target, texts, held=held, returning=True)
+        outcome = turn.activate(target, texts, held=held, returning=True)
+        for step in outcome.plan:
+            if step["kind"] == "move" and f'"{step["path"]}"' in (texts.manifest or ""):
+                project.events.warn(
+                    f"{MANIFEST} still names {step['path']}, which is {step['arguments']['other']} again:"
+                    " remove that entry, or run `capstore import` once more"
+                )
+        return outcome
 
 
 def switch(project: Project, options: Options, profile: str) -> Outcome:

@@ -81,7 +81,8 @@ def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str]) -> Conver
         for variable, value in (entry.get("env") or entry.get("environment") or {}).items()
     }
     for variable, value in variables.items():
-        if value and "${" not in value and (looks_secret(variable) or secrets_in([value])):
+        is_login = re.match(r"https?://[^/@]+@", value)
+        if value and "${" not in value and (looks_secret(variable) or secrets_in([value]) or is_login):
             variables[variable] = reference(
                 variable if seen.setdefault(variable, value) == value else f"{prefix}_{variable}"
             )

@@ -61,10 +61,9 @@ def referenced(text: str) -> dict[str, bool]:
 
 
 def looks_secret(name: str) -> bool:
-    return (
-        re.search(r"(?i)token(?!s|izer)|secret|passw|credential|authorization|cookie|api[-_]?key|[-_]key$", name)
-        is not None
-    )
+    anywhere = r"token(?!s|izer)|secret|passw|passphrase|credential|authorization|cookie|api[-_]?key|[-_]pwd"
+    at_the_end = r"(^|[-_])(key|pass|pat|dsn|webhook([-_]url)?)$"
+    return re.search(f"(?i){anywhere}|{at_the_end}", name) is not None
 
 
 def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
@@ -74,7 +73,7 @@ def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
         label, joined, value = (
             word.partition("=") if re.match(r"-*[\w-]+=", word) else (before * before.startswith("-"), "", word)
         )
-        is_named = re.search(r"(?i)(token|secret|password|passwd|(api|access|secret)[-_]?key)$", label)
+        is_named = re.search(r"(?i)(token|secret|password|passwd|[-_](pass|pwd)|(api|access|secret)[-_]?key)$", label)
         if inner := re.search(
             r"://[^/\s:@]*:([^/\s@$]+)@|"
             r"\b(?:Bearer ([\w.-]{12,})|((?:sk-|ghp_|github_pat_|glpat-|xox[bp]-)[\w-]{16,}))",

@@ -113,7 +113,7 @@ def update_command(call: Invocation, names: tuple[str, ...], profile: str | None
     from capstore.cli.diffs import show_differences  # noqa: PLC0415 - `add` lives here, and has to start quickly
     from capstore.profiles.comparing import compare_farms  # noqa: PLC0415
 
-    found = compare_farms(call.store, outcome.farms)
+    found = compare_farms(call.store, list(outcome.farms.values()))
     if not call.terminal.json:
         show_differences(call.terminal, found)
     show_outcome(

@@ -10,6 +10,7 @@ from capstore.resolver.server_entries import read_entry
 from capstore.schemas.launch import Launch
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import is_name, slug
+from capstore.schemas.places import MANIFEST
 from capstore.schemas.records import part
 
 
@@ -26,6 +27,8 @@ class Findings:
     secrets: dict[str, str] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)
     """Names that are not imported from anywhere, since our entry would replace one that means something else."""
+    renamed: list[tuple[str, list[str]]] = field(default_factory=list)
+    """The places and keys of entries whose names capstore cannot use."""
 
     def want(self, name: str, request: Request, where: str) -> None:
         name = name if is_name(name) else slug(name)
@@ -48,6 +51,7 @@ class Findings:
             self.left_out(where, f"`{name}`, because {self.origins[name]} has another of that name; rename one")
 
     def want_server(self, name: str, entry: Any, where: str) -> None:
+        name = name if is_name(name) else slug(name)
         if isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False):
             self.untouched.add(name)
             self.left_out(where, f"`{name}`, which is disabled")
@@ -74,6 +78,11 @@ class Findings:
         if secrets:
             self.shop.project.events.warn(
                 f"{where} spells out a secret of `{name}`; set {', '.join(secrets)} where you start the host"
+            )
+        if literal := [variable for variable, value in launch.variables.items() if value and "${" not in value]:
+            self.shop.project.events.warn(
+                f"{where}: these values of `{name}` go into {MANIFEST}, which you commit: {', '.join(literal)}."
+                " If one is a secret, write it as ${NAME} before you import"
             )
         if unknown:
             self.left_out(where, f"the settings {', '.join(unknown)} of `{name}`")

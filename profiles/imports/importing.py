@@ -22,6 +22,7 @@ from capstore.resolver.locking import Update
 from capstore.resolver.plugins import servers_of
 from capstore.schemas.errors import BadInput
 from capstore.schemas.manifest import Request
+from capstore.schemas.names import is_name, slug
 from capstore.schemas.places import STATE_FOLDER, is_within
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -52,6 +53,10 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 "there is nothing to import",
                 hint="name a skills-lock.json, apm.yml, server.json, eco.json or a host's MCP config",
             )
+        for place, key in findings.renamed:
+            if slug(key[-1]) in requests:
+                project.events.note(f"{place}: `{key[-1]}` is called `{slug(key[-1])}` from now on")
+                turn.superseded.append((place, key))
         edits = (
             host_edits(shop, hosts or findings.hosts)
             | findings.edits
@@ -62,8 +67,9 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
         outcome = add_requests(
             shop, requests, profile, edits, findings.extends, Update(commits=findings.commits), shipped
         )
-        for name, before in installed.items() if not options.dry_run else ():
-            if name in requests and before != digest_at(f"{project.current}/skills/{name}", as_copied=True):
+        skills = project.store.path(f"{outcome.farms[profile][1]}/skills")
+        for name, before in installed.items():
+            if name in requests and before != digest_at(f"{skills}/{name}", as_copied=True):
                 cause = (
                     "was older, edited or not loadable"
                     if requests[name].git
@@ -101,14 +107,17 @@ def _read(findings: Findings, path: str) -> None:
 
 def _read_host_config(findings: Findings, data: Any, path: str) -> None:
     project = findings.shop.project
-    table = next((data[key] for key in ("mcpServers", "mcp_servers", "mcp") if key in data), None)
+    section = next((key for key in ("mcpServers", "mcp_servers", "mcp") if key in data), "")
+    table, file = data.get(section), project.place(os.path.abspath(path))
     entries = {entry["name"]: entry for entry in table} if isinstance(table, list) else servers_of({"servers": table})
     if table is None:
         entries = {name: entry for name, entry in servers_of(data).items() if entry.keys() & {"command", "url"}}
-    ours = findings.shop.turn.receipts["configs"].get(project.place(os.path.abspath(path)), {"entries": []})["entries"]
+    ours = findings.shop.turn.receipts["configs"].get(file, {"entries": []})["entries"]
     for name, entry in entries.items():
         if all(one["key"][-1] != name for one in ours):
             findings.want_server(name, entry, path)
+            if section and not is_name(name):
+                findings.renamed.append((file, [section + formats.LIST_MARK * isinstance(table, list), name]))
     readers = [
         host.name
         for host in HOSTS.values()

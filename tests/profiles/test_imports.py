@@ -157,7 +157,8 @@ def test_what_would_change_its_meaning_stays_as_it_is_and_secrets_stay_apart(wor
     files = {".mcp.json": {"twice": {"command": "two"}} | servers, ".gemini/settings.json": others}
     write(world.project, {name: json.dumps({"mcpServers": table}) for name, table in files.items()})
     said = world.run("import", "--no-health").err
-    assert ("set API_KEY" in said, "set B_API_KEY" in said, "MAX_TOKENS" in said) == (True, True, False)
+    assert ("set API_KEY where" in said, "set B_API_KEY where" in said) == (True, True)
+    assert world.read("capstore.toml").count('MAX_TOKENS = "4096"') == 2
     assert list(world.listed()) == ["a", "b"]
     assert json.loads(world.read(".gemini/settings.json"))["mcpServers"].items() >= others.items()
 
@@ -165,3 +166,43 @@ def test_what_would_change_its_meaning_stays_as_it_is_and_secrets_stay_apart(wor
 def test_a_null_command_is_refused(world):
     write(world.project, {".mcp.json": '{"mcpServers": {"a": {"command": null}}}'})
     assert "no valid `command`" in world.run("import", code=2).err
+
+
+def test_a_server_whose_name_has_to_change_is_not_there_twice(world):
+    entry = {"command": "cat", "env": {"API_TOKEN": "dummy123456"}}
+    before = contents(write(world.project, {".mcp.json": json.dumps({"mcpServers": {"My Server": entry}})}))
+    assert "`My Server` is called `my-server`" in world.run("import", "--no-health").err
+    assert list(json.loads(world.read(".mcp.json"))["mcpServers"]) == ["my-server"]
+    world.run("status")
+    world.run("rollback")
+    assert contents(world.project) == before
+
+
+def test_passwords_become_references_and_every_other_copied_value_is_named(world):
+    secret = dict.fromkeys(("SMTP_PASS", "DB_PWD", "GH_PAT", "SLACK_WEBHOOK"), "hunter2")
+    variables = secret | {"REPORTS": "https://hunter2@example.com/1", "BYPASS": "yes", "ODD": "x9Fq"}
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": {"own": {"command": "cat", "env": variables}}})})
+    assert "which you commit: BYPASS, ODD." in world.run("import", "--dry-run").err
+    world.run("import", "--no-health")
+    assert "hunter2" not in str(contents(world.project)) + str(contents(world.store))
+
+
+def test_a_dry_run_warns_of_edits_that_hosts_would_no_longer_see(world):
+    world.pose_as_github()
+    world.repository("acme/one", skills("a", "b"))
+    locked = {name: {"source": "acme/one", "sourceType": "github"} for name in "ab"}
+    installed = {".claude/skills/a/SKILL.md": skill("a", "Edited."), ".claude/skills/b/SKILL.md": skill("b")}
+    write(world.project, installed | {"skills-lock.json": json.dumps({"version": 1, "skills": locked})})
+    warned = world.run("import", "--dry-run").err
+    assert "`a` differs" in warned
+    assert "`b` differs" not in warned
+
+
+def test_a_rollback_says_where_a_folder_went_that_the_manifest_still_names(world):
+    write(world.project, {".claude/skills/mine/SKILL.md": skill("mine")})
+    world.run("import")
+    write(world.project, {"capstore.toml": world.read("capstore.toml") + "# Mine.\n"})
+    assert "capabilities/mine, which is .claude/skills/mine again" in world.run("rollback").err
+    world.run("import")
+    world.run("status")
+    assert world.seen() == {"mine": skill("mine")}

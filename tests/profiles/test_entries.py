@@ -1,0 +1,87 @@
+"""Whose a config entry is: the user's own come back, and ours do not linger in a clone."""
+
+import json
+
+import pytest
+
+from capstore.profiles.hosts.table import HOSTS
+from support.world import contents, skills, write
+
+MINE = {"one": {"command": "mine"}, "two": {"command": "mine too"}}
+
+
+def add_server(world, name, *more):
+    world.run("add", "--mcp", name, "--no-health", *more, "--", "cat")
+
+
+def servers(world):
+    return json.loads(world.read(".mcp.json"))["mcpServers"]
+
+
+@pytest.fixture
+def displaced(world):
+    """Returns the files as they were before two commands each displaced an entry."""
+    before = contents(write(world.project, {".mcp.json": json.dumps({"mcpServers": MINE})}))
+    for name in MINE:
+        add_server(world, name, "--host", "claude", "--backup")
+    return before
+
+
+def test_a_rollback_past_several_backups_restores_every_byte(world, displaced):
+    world.run("rollback", "--to", "0")
+    assert contents(world.project) == displaced
+
+
+@pytest.mark.parametrize("removed", [["one"], ["one", "two"]])
+def test_displaced_entries_come_back_even_if_ours_have_gone_since(world, displaced, removed):
+    world.run("remove", *removed)
+    world.run("rollback", "--to", "0")
+    assert servers(world) == MINE
+    assert not list((world.project / ".capstore/backups").iterdir())
+
+
+def test_a_backup_stays_if_a_newer_entry_of_the_users_has_its_name(world, displaced):
+    world.run("remove", "one", "two")
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": {"one": {"command": "newer"}}})})
+    assert "your earlier one stays in .capstore/backups" in world.run("rollback", "--to", "0").err
+    assert servers(world) == MINE | {"one": {"command": "newer"}}
+    (backup,) = (world.project / ".capstore/backups").iterdir()
+    assert json.loads(backup.read_text())["mcpServers"] == MINE
+
+
+@pytest.mark.parametrize("command", [("sync", "--frozen", "-p", "other"), ("remove", "one")])
+def test_a_clone_drops_committed_entries_of_servers_that_are_not_active(world, command):
+    add_server(world, "one", "--env", "KEY", *(word for host in HOSTS for word in ("--host", host)))
+    world.run("add", world.repository("source", skills("a")), "-p", "other")
+    clone = world.teammate()
+    assert "mcp-run" in str(contents(clone.project))
+    clone.run(*command)
+    assert "mcp-run" not in str(contents(clone.project))
+    clone.run("status")
+
+
+def test_an_entry_that_only_resembles_ours_stays(world):
+    theirs = {"one": {"command": "capstore", "args": ["mcp-run", "one"], "env": {"KEY": "literal"}}}
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": theirs})})
+    world.run("add", world.repository("source", skills("a")), "--host", "claude")
+    assert servers(world) == theirs
+
+
+def test_after_a_branch_switch_the_only_advice_is_to_sync(world):
+    world.run("add", world.repository("source", skills("a")), "--host", "claude")
+    world.commit(world.project)
+    world.git(world.project, "checkout", "-b", "feature")
+    add_server(world, "one")
+    world.commit(world.project)
+    world.git(world.project, "checkout", "main")
+    assert {one["fix"] for one in world.run("status", "--json", code=1).json["findings"]} == {"capstore sync"}
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_remove_keeps_the_comments_above_an_entry(world, name):
+    world.run("add", world.repository("source", skills("a", "b")), "--all", "--host", "claude")
+    commented = world.read("capstore.toml").replace("\na =", "\n# Ours.\na =").replace("\nb =", "\n\n# Theirs.\nb =")
+    write(world.project, {"capstore.toml": commented})
+    world.run("remove", name)
+    kept = [line for line in commented.splitlines() if line and not line.startswith(f"{name} =")]
+    assert [line for line in world.read("capstore.toml").splitlines() if line] == kept
