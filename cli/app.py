@@ -108,6 +108,8 @@ def run(arguments: list[str]) -> int:
         hint = f"see `{context.command_path if context else 'capstore'} --help`"
         return terminal.fail(BadInput(error.format_message(), hint=hint, code="usage"))
     except CapstoreError as error:
+        if error.code == "not-trusted" and "trust" in call.offered:
+            error.hint = "read the list; to allow it, run the command again with --trust"
         return terminal.fail(error)
     except (click.Abort, KeyboardInterrupt):
         terminal.fail(CapstoreError("stopped", hint="`capstore status` says where things stand", code="interrupted"))

@@ -34,6 +34,8 @@ class Invocation:
         self.terminal = terminal
         self.arguments = arguments
         self.flags: set[str] = set()
+        self.offered: set[str] = set()
+        """The common flags that this command takes."""
 
     @cached_property
     def store(self) -> Store:
@@ -83,6 +85,10 @@ class Invocation:
 def common_options(*extra: str) -> list[click.Parameter]:
     def option(flag: str) -> click.Option:
         def record(context: click.Context, _: click.Parameter, given: bool) -> None:
+            if context.obj:
+                context.obj.offered.add(flag)
+                if flag == "dry_run":
+                    context.obj.terminal.stamp[flag] = given
             if given and context.obj:
                 context.obj.flags.add(flag)
                 if flag in ("quiet", "verbose"):

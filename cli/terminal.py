@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -27,16 +27,18 @@ class Terminal(Events):
         self.json = False
         self.quiet = False
         self.verbose = False
+        self.stamp: dict[str, object] = {}
+        """Keys that every JSON result of this command has."""
         self._warned: set[str] = set()
 
     @property
     def is_interactive(self) -> bool:
         return not self.json and os.isatty(0) and os.isatty(2)
 
-    def document(self, data: object) -> bool:
+    def document(self, data: Mapping[str, object]) -> bool:
         """Print the result as JSON if that was asked for. Returns whether it was."""
         if self.json:
-            sys.stdout.write(json.dumps(data) + "\n")
+            sys.stdout.write(json.dumps({**data, **self.stamp}) + "\n")
         return self.json
 
     def out(self, text: str, colour: str = "") -> None:
@@ -71,6 +73,7 @@ class Terminal(Events):
         _write(sys.stdout, "".join(lines))
 
     def fail(self, error: CapstoreError) -> int:
+        self.stamp = {}
         facts = {"code": error.code, "message": error.message, "details": error.details, "hint": error.hint}
         if not self.document({"error": facts | {"exit_code": error.exit_code}}):
             self._aside(f"error[{error.code}]: ", str(error), "red")

@@ -215,11 +215,12 @@ class Turn:
         changed = bool(plan) or number != self.active["number"] or receipts != self.receipts or self._has_moved()
         operations = plan.operations(f"activate generation {number}") if changed else []
         self.trust.require(shipped_ways_out(project, layout, {step["path"] for step in operations}))
-        if changed and not self.options.dry_run:
-            if self._due:
-                from capstore.profiles.health import check_health  # noqa: PLC0415 - most changes have nothing to probe
+        if self._due and not self.options.dry_run:
+            from capstore.profiles.health import check_health  # noqa: PLC0415 - most changes have nothing to probe
 
-                check_health(project, self._due, self.judge, offline=self.options.offline)
+            check_health(project, self._due, self.judge, offline=self.options.offline)
+        self.trust.save()
+        if changed and not self.options.dry_run:
             project.claim()
             journal.apply(
                 project,

@@ -9,7 +9,7 @@ from capstore.profiles.activation import Outcome
 from capstore.profiles.inventory import Capability
 from capstore.profiles.project import Options, Project, find_project
 from capstore.resolver.selection import Choice
-from capstore.schemas.errors import CapstoreError
+from capstore.schemas.errors import BadInput, CapstoreError
 from capstore.store.objects import Store
 
 __all__ = ["Capability", "CapstoreError", "Checkout", "Result"]
@@ -35,14 +35,17 @@ class Checkout:
 
     def add(
         self,
-        *sources: str,
+        *sources: str | os.PathLike[str],
         all: bool = False,
         only: Sequence[str] = (),
         profile: str | None = None,
         hosts: Sequence[str] = (),
     ) -> Result:
-        project, choice = self._project(create=True), Choice(all=all, only=only)
-        return _result(changes.add(project, self._options("add"), sources, choice, profile, hosts))
+        if not sources:
+            raise BadInput("there is nothing to add", hint="give a source", code="usage")
+        typed = [source if isinstance(source, str) else os.path.join(".", source) for source in sources]
+        project, choice = self._project(create=True), Choice(all=all, only=_several(only))
+        return _result(changes.add(project, self._options("add"), typed, choice, profile, _several(hosts)))
 
     def remove(self, *names: str, profile: str | None = None) -> Result:
         return _result(changes.remove(self._project(), self._options("remove"), names, profile))
@@ -67,6 +70,10 @@ class Checkout:
 
     def _options(self, command: str) -> Options:
         return Options(command=command, offline=self._offline, trust=self._trust)
+
+
+def _several(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _result(outcome: Outcome) -> Result:

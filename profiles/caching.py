@@ -17,7 +17,7 @@ from capstore.schemas.caches import Cache, check_keys
 from capstore.schemas.errors import BadInput, FetchFailed, Mismatch
 from capstore.schemas.lock import Pin
 from capstore.schemas.records import to_data
-from capstore.schemas.settings import load_settings, settings_path
+from capstore.schemas.settings import VERSION, load_settings, settings_path
 from capstore.schemas.source import without_credentials
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -44,16 +44,23 @@ def push(project: Project, options: Options, url: str, key_file: str | None, *, 
 
         sizes = each(send, sorted(set(addresses)), project.events, "Pushing", min(8, cache.backend.workers))
         builds = [(want, address) for want, address in zip(wants, addresses, strict=True) if want.build]
+        signed = 0
         for want, address in () if options.dry_run else builds:
             assert want.build
-            cache.put_build(want.build, address, key, force=force)
+            signed += cache.put_build(want.build, address, key, force=force)
         if builds and key is None:
             names = ", ".join(want.name for want, _ in builds)
             project.events.warn(
                 f"without --key this push vouches for no build, and others use one only if it is signed: {names}"
             )
         sent = [size for size in sizes if size is not None]
-        return {"cache": cache.shown, "sent": len(sent), "present": len(sizes) - len(sent), "bytes": sum(sent)}
+        return {
+            "cache": cache.shown,
+            "sent": len(sent),
+            "present": len(sizes) - len(sent),
+            "bytes": None if options.dry_run else sum(sent),
+            "signed": signed,
+        }
 
 
 def pull(project: Project, options: Options) -> dict[str, Any]:
@@ -70,7 +77,9 @@ def pull(project: Project, options: Options) -> dict[str, Any]:
             raise kind(
                 "the caches do not have all that the lock needs",
                 details=details,
-                hint="push it from a machine that has it",
+                hint="push it again with --force; a build also needs a signature by a key that you give with --key"
+                if shop.supply.faults
+                else "push it from a machine that has it",
             )
         return {"origins": shop.turn.origins}
 
@@ -111,7 +120,8 @@ def add_cache(project: Project, options: Options, url: str, keys: Sequence[str])
         return tables
 
     if project.is_global:
-        text = edited(read_text(settings_path()) or "", {("caches",): with_it(load_settings().caches)})[0]
+        old = read_text(settings_path()) or f"version = {VERSION}\n"
+        text = edited(old, {("caches",): with_it(load_settings().caches)})[0]
         if not options.dry_run:
             os.makedirs(os.path.dirname(settings_path()), exist_ok=True)
             disk.write(os.path.realpath(settings_path()), text.encode())

@@ -8,7 +8,6 @@ from typing import Any
 
 from capstore.profiles.activation import Outcome, changing
 from capstore.profiles.approving import catalog_approval
-from capstore.profiles.changes import host_edits
 from capstore.profiles.project import Options, Project
 from capstore.profiles.workshop import looking, workshop
 from capstore.resolver.catalog import OFFICIAL, nickel_approval
@@ -27,7 +26,7 @@ def add_catalog(
     project: Project, options: Options, name: str, typed: str, layer: Layer, keys: tuple[str, ...]
 ) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
-        fetcher, edits = shop.pinner.fetcher, host_edits(shop, ())
+        fetcher = shop.pinner.fetcher
         spelling = locate(fetcher, typed)
         catalog = Catalog(**part(Source, spelling.request), layer=layer, keys=keys)
         catalog = replace(catalog, ref=catalog.ref or spelling.skill_or_ref)
@@ -41,7 +40,7 @@ def add_catalog(
             path.endswith(".ncl") for path in fetcher.open(catalog).tree.under(fetcher.open(catalog).folder)
         ):
             turn.trust.grant(nickel_approval(fetcher.local(catalog.location)))
-        shop.edit(edits | ({("catalogs", name): to_data(catalog)} if known != catalog else {}))
+        shop.edit({("catalogs", name): to_data(catalog)} if known != catalog else {})
         shop.relock()
         index = Layers(fetcher, shop.manifest.signed_catalogs(), shop.lock, turn.trust.require).catalogs[name].index
         project.events.note(f"the catalog {name} has {count(len(index.names()), 'capability', 'capabilities')}")

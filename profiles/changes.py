@@ -79,11 +79,11 @@ def add_requests(
             data = to_data(request)
             edits[(*table_of(profile), name)] = request.version or "*" if data.keys() <= {"version"} else data
     vouched = {name: request for name, request in requests.items() if name not in unvouched}
-    shop.turn.trust.grant(shop.outside_paths(vouched.values()))
+    shop.turn.trust.grant_until_saved(shop.outside_paths(vouched.values()))
     shop.typed = requests.keys()
     for name, request in requests.items():
         if request.pypi and request.allow_scripts:  # Locking it may already build it.
-            shop.turn.trust.grant(
+            shop.turn.trust.grant_until_saved(
                 script_approvals(Pin(name=name, ecosystem="pypi", allow_scripts=request.allow_scripts), request.origin)
             )
     doubted = unapproved_pins(shop)
@@ -91,7 +91,7 @@ def add_requests(
     shop.relock(update)
     approved = typed_pins(shop, vouched, list(inherited), profile, doubted)
     shop.vouched = [pin.name for pin in approved if shop.turn.trust.missing(shop.approvals_for([pin]))]
-    shop.turn.trust.grant(shop.approvals_for(approved))
+    shop.turn.trust.grant_until_saved(shop.approvals_for(approved))
     return shop.finish()
 
 
@@ -128,7 +128,7 @@ def update(project: Project, options: Options, names: Sequence[str] = (), profil
         if held := sorted(set(names or known) & set(shop.manifest.hold)):
             if names:
                 raise Conflict(
-                    f"`{held[0]}` is held", hint=f"run `capstore hold {held[0]} --release` first", code="held"
+                    f"`{held[0]}` is held", hint=f"run `capstore hold {held[0]} --release` first", code="on-hold"
                 )
             project.events.note(f"held, and so not looked at: {', '.join(held)}")
         shop.relock(Update(names=set(names), everything=not names, profile=profile))
@@ -149,8 +149,15 @@ def hold(project: Project, options: Options, names: Sequence[str], *, release: b
 
 def lock(project: Project, options: Options) -> Outcome:
     with changing(project, options) as turn, workshop(turn) as shop:
-        shop.accept_merge_conflict()
+        both = shop.accept_merge_conflict()
         shop.relock()
+        kept = {pin.name: pin for pin in shop.lock.capabilities.values()}
+        for key, pin in both.capabilities.items():
+            if key not in shop.lock.capabilities and pin.name in kept:
+                project.events.warn(
+                    f"`{pin.name}` stays at {kept[pin.name].label}, although one side has {pin.label};"
+                    f" `capstore update {pin.name}` takes the newest"
+                )
         shop.batch.commit()
         return turn.write_only(shop.texts)
 

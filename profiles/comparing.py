@@ -71,7 +71,7 @@ def outdated(project: Project, options: Options) -> list[dict[str, Any]]:
         rows += [(pin.name, pin.label, None, 0) for pin in {pin.name: pin for pin in update.gone or ()}.values()]
         held = shop.manifest.hold
         return [
-            {"name": name, "current": was, "latest": now, "files": files, "held": name.partition(" ")[0] in held}
+            {"name": name, "current": was, "latest": now, "files": files, "on_hold": name.partition(" ")[0] in held}
             for name, was, now, files in sorted(rows)
         ]
 

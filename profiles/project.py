@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from capstore.profiles.locating import enclosing_project, global_root, token_at
 from capstore.schemas.errors import BadInput, Conflict, check_version
-from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER
+from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within
 from capstore.schemas.state import VERSION
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -120,6 +120,8 @@ def find_project(store: Store, start: str = ".", *, user: bool = False, create: 
         return Project(global_root(store.home), store)
     start = os.path.realpath(start)
     if folder := enclosing_project(start):
+        if create and folder != start and (top := work_tree(start)) and not is_within(folder, top):
+            store.events.note(f"using the project in {folder}; `capstore init` in {top} gives that repository its own")
         return Project(folder, store)
     if not create:
         raise no_project(start)

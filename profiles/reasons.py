@@ -1,6 +1,8 @@
 """The lock's graphs, for `why` and `graph`."""
 
-from capstore.profiles.changes import refuse_part, unknown_capability
+from typing import Any
+
+from capstore.profiles.changes import unknown_capability
 from capstore.profiles.project import Project
 from capstore.profiles.workshop import Workshop, looking
 from capstore.resolver.graph import Needs
@@ -11,16 +13,22 @@ def needs_in(project: Project, profile: str | None) -> Needs:
         return _needs(shop, profile or shop.active_profile())
 
 
-def profile_with(project: Project, name: str, profile: str | None) -> tuple[str, Needs]:
-    """The given profile, or else the active one, or else any that holds the name."""
+def chains_to(project: Project, name: str, profile: str | None) -> tuple[str, list[list[dict[str, Any]]]]:
+    """The chains to a name in the given profile, or else the active one, or else any that holds it."""
     with looking(project) as shop:
         choices = (
             shop.manifest.lineage(profile)[-1:] if profile else [shop.active_profile(), *shop.manifest.all_profiles()]
         )
         for choice in choices:
             if name in shop.lock.pins(choice):
-                return choice, _needs(shop, choice)
-        refuse_part(shop, name)
+                return choice, _needs(shop, choice).chains(name)
+            for member in shop.turn.members(shop.turn.active["farms"].get(choice)):
+                if member["name"] == name and member.get("part_of") in shop.lock.pins(choice):
+                    chains = _needs(shop, choice).chains(member["part_of"])
+                    return choice, [
+                        [*above, plugin | {"reason": f"contains {name}"}, plugin | {"name": name}]
+                        for *above, plugin in chains
+                    ]
         raise unknown_capability(name, [known for choice in choices for known in shop.lock.pins(choice)])
 
 

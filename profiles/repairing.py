@@ -16,6 +16,7 @@ from capstore.store import disk
 from capstore.store.batch import Batch
 from capstore.store.gc import discard_object
 from capstore.store.objects import Store
+from capstore.store.rescue import rescue_edits
 from capstore.store.roots import Root, Roots, all_roots, rooted_objects
 from capstore.store.tree import LINK, File, link, walk
 from capstore.store.verify import Damage, stored_listing, verify
@@ -98,6 +99,8 @@ def _repair_objects(store: Store, options: Options) -> tuple[list[Damage], list[
         return damages, []
     with Batch(store, load_settings().limits) as batch:
         for damage in damages:
+            if folder := rescue_edits(store, damage):
+                store.events.warn(f"the changed files of {damage['origin'] or damage['address']} are kept in {folder}")
             _salvage(batch, damage["address"], damage["origin"])
         batch.commit()
     for roots in all_roots(store):
@@ -126,6 +129,8 @@ def _make_again(store: Store, roots: Roots, number: int, options: Options) -> No
                 shop.batch.commit()
     except CapstoreError as error:
         store.events.warn(f"generation {number} of {project.root}: {error}")
+    if store.damaged.intersection(roots.read(number)["objects"]):
+        store.events.warn(f"generation {number} of {project.root} needs an object that could not be mended")
 
 
 def _salvage(batch: Batch, address: str, origin: str) -> None:

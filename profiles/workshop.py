@@ -17,7 +17,7 @@ from capstore.profiles.hosts.table import host_names
 from capstore.profiles.outside import outside_paths, strays
 from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Options, Project, Texts, no_project
-from capstore.profiles.servers import approvals_of, as_requested, subject_of
+from capstore.profiles.servers import approvals_of, as_requested, confinement, subject_of, with_other_bounds
 from capstore.profiles.supplying import Supply
 from capstore.profiles.tally import count_changed_files
 from capstore.resolver.building import Builder
@@ -78,11 +78,14 @@ class Workshop:
         active = self.turn.active["profile"]
         return active if self.texts.manifest is not None and active in self.manifest.profiles else DEFAULT_PROFILE
 
-    def accept_merge_conflict(self) -> None:
-        if self.texts.lock and MERGE_MARKER.search(self.texts.lock):
-            self.lock = reveal(merge_sides(self.texts.lock), self.manifest)
-            self.texts = self.texts._replace(lock=None)
-            self.project.events.note(f"resolved the merge conflict in {LOCK}")
+    def accept_merge_conflict(self) -> Lock:
+        """Returns the pins of both sides, or none if there is no conflict."""
+        if not (self.texts.lock and MERGE_MARKER.search(self.texts.lock)):
+            return Lock()
+        self.lock = reveal(merge_sides(self.texts.lock), self.manifest)
+        self.texts = self.texts._replace(lock=None)
+        self.project.events.note(f"resolved the merge conflict in {LOCK}")
+        return self.lock
 
     def edit(self, edits: dict[Path, Any]) -> None:
         if self.texts.manifest is not None:
@@ -161,7 +164,7 @@ class Workshop:
         self._police(profile, profiles)
         familiarity = self.familiarity(profiles)
         asked = self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values())
-        turn.trust.require(asked | familiarity.doubts({*self._relocked, *self.vouched}))
+        turn.trust.require(asked | familiarity.doubts({*self._relocked, *self.vouched}), self._new_bounds(profiles))
         if not turn.options.dry_run:
             familiarity.remember()
         needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
@@ -204,6 +207,17 @@ class Workshop:
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
         return environment, Root(objects=sorted(objects), mirrors=sorted(mirrors))
+
+    def _new_bounds(self, profiles: dict[str, dict[str, Pin]]) -> list[str]:
+        """Approvals add up, so an old one for wider bounds would let a pulled commit undo a confinement silently."""
+        farms, has = self.turn.active["farms"], self.project.store.has
+        return [
+            f"change the confinement of `{pin.name}` to: {confinement(pin) or 'none'}"
+            for profile, pins in profiles.items()
+            if (farm := farms.get(profile)) and has(farm)
+            for pin in with_other_bounds(pins.values(), self.turn.members(farm))
+            if pin.name not in self.vouched
+        ]
 
     @property
     def judge(self) -> Judge | None:

@@ -26,12 +26,17 @@ class Needs:
                 verb = "contains" if pin.kind == "bundle" else "depends on"
                 self.graph.add_edge(name, needed, reason=f"{verb} {needed} {wanted}".removesuffix(" *"))
 
-    def chains(self, name: str) -> list[list[dict[str, str]]]:
+    def chains(self, name: str) -> list[list[dict[str, Any]]]:
         """The shortest chain from each root that reaches a name. A step says what it asks of the next."""
         paths = networkx.single_source_shortest_path(self.graph.reverse(copy=False), name)
         return [
             [
-                {"name": step, "version": self.pins[step].label, "reason": self._reason(step, after) if after else ""}
+                {
+                    "name": step,
+                    "version": self.pins[step].version,
+                    "pin": self.pins[step].label,
+                    "reason": self._reason(step, after) if after else "",
+                }
                 for step, after in zip(path, [*path[1:], None], strict=True)
             ]
             for path in (paths[root][::-1] for root in self.roots if root in paths)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from capstore.resolver.lockfile import assemble, stale
 from capstore.resolver.pinning import Pinner
 from capstore.resolver.trust import Approvals
-from capstore.schemas.errors import BadInput
+from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.lock import CatalogPin, Lock, LockedProfile, Pin
 from capstore.schemas.manifest import Manifest, Request
 from capstore.schemas.records import to_data
@@ -126,6 +126,10 @@ class Locker:
             return kept
         try:
             pin = self.seal(profile, self.pinner.look(name, request, self.update.commits.get(name)), kept)
+        except FetchFailed as error:
+            if kept and error.code == "too-new":
+                return kept
+            raise
         except BadInput as error:
             if not kept or error.code != "nothing-there":
                 raise

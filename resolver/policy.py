@@ -13,7 +13,7 @@ Subject = Mapping[str, Any]
 
 
 def matches(pattern: str, *names: str) -> bool:
-    pattern = pattern.strip().casefold()
+    pattern = pattern.strip().rstrip("/").casefold()
     return any(name.casefold() == pattern or fnmatchcase(name.casefold(), pattern) for name in names)
 
 
@@ -32,7 +32,11 @@ class Judge:
         )
 
     def against_tool(self, owner: str, tool: str) -> str | None:
-        return self.against("deny.tools", tool, f"{owner}/{tool}")
+        return self.against("deny.tools", tool, f"{owner}/{tool}", f"mcp__{owner}__{tool}")
+
+    def against_permission(self, permission: str) -> str | None:
+        """A rule without a scope, such as `filesystem.read`, covers all scopes."""
+        return self.against("deny.permissions", permission, permission.partition(":")[0])
 
     def against_domain(self, host: str, port: int | None = None) -> str | None:
         names = (host.rstrip("."), *([f"{host.rstrip('.')}:{port}"] if port else []))
@@ -52,7 +56,7 @@ class Judge:
             f"the source of `{name}`, {source},": self.against("deny.sources", *_spellings(source)),
             f"the content of `{name}`": self._against_addresses(subject.get("objects", ())),
             **{
-                f"`{name}`, with the permission {one},": self.against("deny.permissions", one)
+                f"`{name}`, with the permission {one},": self.against_permission(one)
                 for one in subject.get("permissions", ())
             },
             **{

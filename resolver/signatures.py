@@ -7,19 +7,21 @@ from typing import Any
 
 from capstore.resolver.finding import describe
 from capstore.schemas.errors import BadInput, Mismatch, check_version
+from capstore.schemas.events import Events
 from capstore.schemas.settings import load_settings
-from capstore.schemas.text import MANIFEST_LIMIT
+from capstore.schemas.text import MANIFEST_LIMIT, count
 from capstore.store import disk
 from capstore.store.listing import address_of
 from capstore.store.signing import Claim, read_key, sign, signers
 from capstore.store.sources.folder import FolderTree
+from capstore.store.sources.programs import run
 from capstore.store.tree import SUBMODULE, Files
 
 FILE = "capstore.sig"
 VERSION = 1
 
 
-def sign_folder(folder: str, key_file: str) -> dict[str, Any]:
+def sign_folder(folder: str, key_file: str, events: Events) -> dict[str, Any]:
     """Signatures of the same content by other keys stay."""
     key, top = read_key(key_file), os.path.realpath(folder)
     if not os.path.isdir(top):
@@ -29,6 +31,12 @@ def sign_folder(folder: str, key_file: str) -> dict[str, Any]:
     if os.path.relpath(os.path.realpath(key_file), top) in files:
         raise BadInput(
             f"the secret key {key_file} lies in {folder}, and would be published with it", hint="move it out"
+        )
+    others = os.fsdecode(run(["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others"], cwd=top).stdout)
+    if untracked := sorted((files.keys() & others.split("\0")) - {FILE}):
+        events.warn(
+            f"the signature covers {count(len(untracked), 'file')} that git does not track, such as {untracked[0]}:"
+            " commit them with it, or remove them and sign again"
         )
     found = describe(tree, "", os.path.basename(top))
     claim = Claim("folder", found.name if found else "", found.traits.version or "" if found else "", _address(files))

@@ -28,6 +28,7 @@ class Trust:
         self._assume_yes = assume_yes
         self._dry_run = dry_run
         self._accepted: set[str] = set()
+        self._unsaved: Approvals = {}
 
     def granted(self) -> Approvals:
         found = {}
@@ -49,12 +50,23 @@ class Trust:
         }
 
     def grant(self, approvals: Approvals) -> None:
-        for key, sentence in self.missing(approvals).items():
-            self._accepted.add(key)
-            if not self._dry_run:
-                os.makedirs(self._folder, exist_ok=True)
-                disk.write_json(f"{self._folder}/{key}", {"version": VERSION, "approval": sentence})
-                self._events.detail(f"approved: {sentence}")
+        missing = self.missing(approvals)
+        self._accepted.update(missing)
+        self._write(missing)
+
+    def grant_until_saved(self, approvals: Approvals) -> None:
+        """For what a command implies. If that command fails, nothing is left approved."""
+        self._unsaved |= self.missing(approvals)
+        self._accepted.update(self._unsaved)
+
+    def save(self) -> None:
+        self._write(self._unsaved)
+
+    def _write(self, approvals: Approvals) -> None:
+        for key, sentence in () if self._dry_run else approvals.items():
+            os.makedirs(self._folder, exist_ok=True)
+            disk.write_json(f"{self._folder}/{key}", {"version": VERSION, "approval": sentence})
+            self._events.detail(f"approved: {sentence}")
 
     def revoke(self, prefixes: Collection[str]) -> Approvals:
         """Revoke the approvals whose ids start so, or all of them for no prefix."""
@@ -67,17 +79,19 @@ class Trust:
             disk.remove(f"{self._folder}/{key}")
         return revoked
 
-    def require(self, needed: Approvals) -> None:
+    def require(self, needed: Approvals, once: Collection[str] = ()) -> None:
+        """`once` is asked with the rest, and not remembered."""
         missing = self.missing(needed)
-        if missing and not self._assume_yes and not (self._ask and self._events.approve(sorted(missing.values()))):
-            raise not_trusted(missing)
+        asked = sorted({*missing.values(), *once})
+        if asked and not self._assume_yes and not (self._ask and self._events.approve(asked)):
+            raise not_trusted(asked)
         self.grant(missing)
 
 
-def not_trusted(missing: Approvals) -> Denied:
+def not_trusted(sentences: list[str]) -> Denied:
     return Denied(
         "this project wants to do things that you have not approved",
-        details=sorted(missing.values()),
+        details=sentences,
         hint="read the list; to allow it, run `capstore sync --trust`",
         code="not-trusted",
     )

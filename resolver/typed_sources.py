@@ -16,6 +16,8 @@ def locate(fetcher: Fetcher, typed: str) -> Spelling:
     spelling = parse_source(typed)
     request = spelling.request
     if request.git:
+        if "/" in typed and os.path.isdir(first := typed.partition("/")[0]):
+            fetcher.store.events.note(f"`{typed}` is read as a repository, since {first}/ here has no such folder")
         request = replace(request, git=fetcher.borrow_credentials(request.git))
     elif request.archive:
         remote = "://" in request.archive

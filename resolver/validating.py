@@ -3,17 +3,24 @@
 import os
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any
 
 from capstore.resolver.declarations import read_declaration
 from capstore.resolver.finding import SKILL_FILE, capability_folders, marker
 from capstore.resolver.frontmatter import read_document
+from capstore.schemas.capability import Activation, Capability
 from capstore.schemas.errors import BadInput
-from capstore.schemas.names import FILE_NAMES, slug
+from capstore.schemas.names import FILE_NAMES, slug, suggest
 from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.published import check_against
+from capstore.schemas.routing import PHASES, SHAPES, folded
 from capstore.schemas.settings import Limits
-from capstore.schemas.text import read_text
+from capstore.schemas.text import read_text, split_bom
 from capstore.schemas.toml import parse_toml
+from capstore.schemas.traits import Traits
+from capstore.schemas.yaml_text import line_of, parse_yaml
 from capstore.store.sources.folder import FolderTree
 from capstore.store.tree import File, on_disk
 
@@ -66,7 +73,26 @@ def _check(path: str) -> Iterator[Remark]:
             ]
             yield True, f"{path}:{min(lines, default=1)}: {cause}"
     else:
-        read_declaration(file, path, folder)
+        traits = read_declaration(file, path, folder).traits
+        text = split_bom(read_text(path) or "")[1].replace("\t", " ")
+        for keys, cause in _idle(parse_yaml(text, path), traits):
+            yield False, f"{path}:{line_of(text, keys)}: {cause}"
+
+
+def _idle(data: dict[str, Any], traits: Traits) -> Iterator[tuple[tuple[str, ...], str]]:
+    """What is accepted, since other tools add keys of their own, but was probably meant to do something here."""
+    known = [field.name for field in fields(Capability)]
+    for key in data:
+        if key not in known and (near := get_close_matches(str(key).lower(), known, n=1, cutoff=0.8)):
+            yield (key,), f"`{key}` has no effect; did you mean `{near[0]}`?"
+    known = [field.name for field in fields(Activation)]
+    for key in data.get("activation") or ():
+        if key not in known:
+            yield ("activation", key), f"`{key}` has no effect; `activation` takes {', '.join(known)}"
+    for key, words, choices in (("phases", traits.phases, PHASES), ("task_shapes", traits.task_shapes, SHAPES)):
+        for word in words:
+            if folded(word) not in map(folded, choices):
+                yield ("activation", key), f"no task has `{word}`; {suggest(word, choices)}"
 
 
 def _skill(file: File, path: str, folder: str) -> Iterator[Remark]:

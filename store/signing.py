@@ -43,6 +43,8 @@ def generate_key(path: str) -> str:
 
 
 def read_key(path: str) -> SigningKey:
+    if path.startswith((_PUBLIC, _SECRET)):
+        raise BadInput("--key takes a file here, not a key", hint="name the one that `capstore key generate` wrote")
     with open(path, "rb") as file:  # It may be a pipe.
         text = file.read(MANIFEST_LIMIT).decode("utf-8-sig", errors="replace").strip()
     try:

@@ -32,6 +32,8 @@ def cache_push(call: Invocation, url: str, key: str | None, force: bool) -> None
         sent = count(result["sent"], "object")
         done = f"Would send {sent}" if call.dry_run else f"Sent {sent} ({size(result['bytes'])})"
         call.terminal.say(f"{done} to {result['cache']}, which had {result['present']}.")
+        if result["signed"] and not call.dry_run:
+            call.terminal.say(f"Signed {count(result['signed'], 'build')}.")
 
 
 @command("pull", *READS, "trust", group=cache_command, example="capstore cache pull https://cache.example.com")
@@ -54,9 +56,12 @@ def cache_add(call: Invocation, url: str, keys: tuple[str, ...]) -> None:
     """Have the project try a cache before any source. With --global: all of your projects."""
     if outcome := caching.add_cache(call.project(), call.options, url, keys):
         show_outcome(
-            call, outcome, unchanged="The project has that cache.", changed=f"The project now tries {url} first."
+            call,
+            outcome,
+            unchanged="The project has that cache.",
+            changed=f"The project now tries {url} before any source.",
         )
-    elif not call.terminal.document({"settings": settings_path(), "dry_run": call.dry_run}):
+    elif not call.terminal.document({"settings": settings_path()}):
         call.terminal.say(f"{'Would add' if call.dry_run else 'Added'} {url} to {settings_path()}.")
 
 
@@ -85,6 +90,6 @@ def cache_prune(call: Invocation, url: str, locks: tuple[str, ...]) -> None:
     """Delete all that the given locks, or else this project's, do not need. For folders and S3."""
     project = call.project(create=bool(locks))
     result = caching.prune(project, call.options, url, locks or [project.path(LOCK)])
-    if not call.terminal.document(result | {"dry_run": call.dry_run}):
+    if not call.terminal.document(result):
         files = count(len(result["deleted"]), "file")
         call.terminal.say(f"{'Would delete' if call.dry_run else 'Deleted'} {files} ({size(result['bytes'])}).")

@@ -42,7 +42,7 @@ def catalog_sign(call: Invocation, folder: str, key: str) -> None:
     """Sign a catalog, or a single capability. Commit the capstore.sig that this writes."""
     from capstore.resolver.signatures import sign_folder  # noqa: PLC0415 - `search` has to be quick
 
-    record = sign_folder(folder, key)
+    record = sign_folder(folder, key, call.terminal)
     if not call.terminal.document(record):
         call.terminal.say(f"Signed {folder} at {record['address'][:16]}.")
 

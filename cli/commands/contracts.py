@@ -54,7 +54,7 @@ def contract_compile(
         task_of(**task), host and host_names([host], "--host")[0], limits, min_grade
     )
     if contract.unmet:
-        call.terminal.warn(f"nothing that is active and allowed provides {', '.join(contract.unmet)}")
+        call.terminal.warn(f"nothing that is active and allowed lists {', '.join(contract.unmet)} under `provides`")
     call.terminal.out(render(contract))
 
 

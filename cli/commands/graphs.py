@@ -5,7 +5,7 @@ import click
 from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation, command, profile_option
 from capstore.profiles.cataloging import layers_around, layers_of
-from capstore.profiles.reasons import needs_in, profile_with
+from capstore.profiles.reasons import chains_to, needs_in
 from capstore.resolver.audit import FAULTS, audit
 from capstore.resolver.catalog import OFFICIAL
 from capstore.schemas.text import count
@@ -16,8 +16,7 @@ from capstore.schemas.text import count
 @profile_option("Look in this profile.")
 def why_command(call: Invocation, name: str, profile: str | None) -> None:
     """Say why a capability is installed."""
-    profile, needs = profile_with(call.project(), name, profile)
-    chains = needs.chains(name)
+    profile, chains = chains_to(call.project(), name, profile)
     if call.terminal.document({"name": name, "profile": profile, "chains": chains}):
         return
     for chain in chains:
@@ -26,7 +25,7 @@ def why_command(call: Invocation, name: str, profile: str | None) -> None:
             provider = (
                 "" if step["reason"].startswith(("depends", "contains")) else f", which {chain[depth]['name']} provides"
             )
-            call.terminal.out(f"{'  ' * depth}{step['name']} {step['version']} {step['reason']}{provider}")
+            call.terminal.out(f"{'  ' * depth}{step['name']} {step['pin']} {step['reason']}{provider}")
 
 
 @command("graph", *READS, example="capstore graph --format dot | dot -Tsvg > graph.svg")

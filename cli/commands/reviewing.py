@@ -46,7 +46,7 @@ def outdated_command(call: Invocation) -> None:
             one["current"] or "-",
             one["latest"] or "gone",
             count(one["files"], "file") * bool(one["files"]),
-            "held" * one["held"],
+            "held" * one["on_hold"],
         )
         for one in found
     ]

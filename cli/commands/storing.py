@@ -39,7 +39,11 @@ def repair_command(call: Invocation) -> int:
             terminal.say(f"{'to do' if call.dry_run else 'done'}: {step['summary']}")
         if not (result.mended or result.lost or steps):
             terminal.say("Nothing to repair.")
-        terminal.hint("bring their sources back, and run `capstore repair` again" * bool(result.lost))
+        if result.lost:
+            terminal.hint(
+                "bring their sources back and repair again, or let `capstore gc --keep 0` drop those generations,"
+                " which it does once they are neither active nor the active one's parent"
+            )
     return FetchFailed.exit_code if result.lost else 0
 
 
@@ -53,7 +57,7 @@ def gc_command(call: Invocation, keep: int | None, older_than: float | None) -> 
     """
     result = collecting.collect(call.store, keep=keep, older_than=older_than, dry_run=call.dry_run)
     terminal, facts = call.terminal, result.as_json()
-    if terminal.document(facts | {"dry_run": call.dry_run}):
+    if terminal.document(facts):
         return
     for path, numbers in result.generations.items():
         terminal.say(f"{path}: {'would drop' if call.dry_run else 'dropped'} generation {', '.join(map(str, numbers))}")

@@ -88,7 +88,7 @@ def _overreach(contract: Contract, judge: Judge) -> Iterator[str]:
     verdicts = {
         **{f"tool {tool}": judge.against_tool(*tool.partition("/")[::2]) for tool in contract.tools},
         **{f"variable {name}": judge.against("deny.variables", name) for name in contract.environment},
-        **{f"permission {one}": judge.against("deny.permissions", one) for one in permissions},
+        **{f"permission {one}": judge.against_permission(one) for one in permissions},
         **{f"domain {one}": judge.against_domain(one) for one in network.domains if ":" not in one},
         "network": cite(closed[0]) if closed and network.mode != "none" else None,
     }

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from capstore.profiles.contracts.decision import folded
 from capstore.schemas.contract import Task
+from capstore.schemas.routing import folded
 
 Facts = dict[str, Any]
 """A member, with the project's `activation` table laid over it."""

@@ -7,7 +7,6 @@ from typing import Any
 
 from capstore.profiles import history
 from capstore.profiles.contracts.choosing import Facts, Selection, choose
-from capstore.profiles.contracts.decision import PHASES, SHAPES, folded
 from capstore.profiles.contracts.grades import CONFINING, grades_here
 from capstore.profiles.policing import judge_of, objections
 from capstore.profiles.project import Project
@@ -20,6 +19,7 @@ from capstore.schemas.names import suggest
 from capstore.schemas.places import MANIFEST
 from capstore.schemas.policy import Grade
 from capstore.schemas.records import from_data, part
+from capstore.schemas.routing import PHASES, SHAPES, folded
 from capstore.schemas.state import Generation, Member
 
 

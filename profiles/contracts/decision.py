@@ -1,7 +1,6 @@
 """A get-fable routing decision, or a few flags, as a task."""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -9,38 +8,8 @@ from typing import Any
 from capstore.schemas.contract import Task
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import suggest
+from capstore.schemas.routing import PHASES, SHAPES, USUAL_SKILLS, folded
 from capstore.schemas.text import MANIFEST_LIMIT, read_text, split_bom, syntax_hint
-
-SHAPES = (
-    "research",
-    "architecture",
-    "bug-fix",
-    "feature",
-    "delegation",
-    "review",
-    "security",
-    "release",
-    "handoff",
-    "eval",
-    "bounded-change",
-    "unknown",
-)
-_SKILLS = {
-    "discovering": ("discover", "research"),
-    "planned": ("plan", "architecture"),
-    "executing": ("tdd", "execute", "delegate"),
-    "verifying": ("verify", "review", "security", "release"),
-    "recovering": ("recover",),
-    "idle": (),
-    "complete": (),
-    "blocked": (),
-}
-PHASES = tuple(_SKILLS)
-
-
-def folded(word: str) -> str:
-    """`bug-fix`, `BugFix` and `bug_fix` are one word."""
-    return re.sub(r"[\W_]", "", word).casefold()
 
 
 def read_json(path: str) -> Any:
@@ -68,7 +37,7 @@ def task_of(path: str | None, phase: str | None, shape: str | None, intent: str 
         raise BadInput("there is nothing to compile", hint="give a decision file, or --phase, --shape or --need")
     skill = stated.get("selectedskill")
     usual = next(
-        (name for name, skills in _SKILLS.items() if (skill or "").lower().removeprefix("fable-") in skills), None
+        (name for name, skills in USUAL_SKILLS.items() if (skill or "").lower().removeprefix("fable-") in skills), None
     )
     return Task(
         phase=_known(phase or stated.get("phase") or usual, PHASES, "phase"),

@@ -12,14 +12,17 @@ from capstore.schemas.policy import Grade
 from capstore.schemas.state import Member
 
 CONFINING: tuple[Aspect, ...] = ("tools", "environment", "filesystem", "network")
-_KEEPS_OTHER_SKILLS = ("continue", "cursor")
+_CAN_BE_TOLD = ("claude", "codex", "gemini", "opencode", "copilot")
 
 
 def grades_here(members: Sequence[Member], host: str | None) -> dict[Aspect, Grade]:
-    """The agent itself is never confined, so it could always open a skill's file or start a server by hand."""
+    """The agent itself is never confined, so it could always open a skill's file or start a server by hand.
+
+    `host` is None while it is not known yet, and may be any other program.
+    """
     is_remote, boxed = any("remote" in member for member in members), can_confine()
     return {
-        "capabilities": "C" if host in _KEEPS_OTHER_SKILLS else "B",
+        "capabilities": "B" if host in (None, *_CAN_BE_TOLD) else "C",
         "tools": "C" if is_remote else "A",
         "environment": "A" if boxed else "B",
         "filesystem": "A" if boxed else "N",

@@ -29,7 +29,11 @@ def run_task(project: Project, path: str, command: Sequence[str]) -> int:
     judge = judge_of(project, project.texts().manifest)
     members = admit(project, contract, history.members_of(project.store, farm), judge)
     host = next((host.name for host in HOSTS.values() if host.program == os.path.basename(command[0])), None)
-    check_grades(project, contract, members, judge, host)
+    check_grades(project, contract, members, judge, host or "another program")
+    if host is None:
+        project.events.note(
+            f"`{command[0]}` is no host that capstore knows: a host that it starts also loads skills from elsewhere"
+        )
     folder = os.path.realpath(tempfile.mkdtemp(prefix="capstore-task-"))
     try:
         servers = [

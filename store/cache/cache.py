@@ -73,8 +73,8 @@ class BinaryCache:
         self._write(record, {"address": address, "archive_bytes": size, "file_bytes": unpacked})
         return size
 
-    def put_build(self, build: WantedBuild, address: str, key: "SigningKey | None", *, force: bool) -> None:
-        """Other keys' signatures of the same build stay, so a key can be replaced without a gap."""
+    def put_build(self, build: WantedBuild, address: str, key: "SigningKey | None", *, force: bool) -> bool:
+        """Other keys' signatures stay, so a key can be replaced without a gap. Returns whether one was added."""
         from capstore.store.signing import sign  # noqa: PLC0415 - skills need no signature
 
         try:
@@ -86,12 +86,13 @@ class BinaryCache:
             self._events.warn(
                 f"{self.shown} has another signed build of {build.name}, which stays; --force replaces it"
             )
-            return
+            return False
         kept = signatures if old["address"] == address else {}
         new = kept | (sign(key, _claim(build, address)) if key else {})
         if force or old["address"] != address or new != kept:
             facts = {"name": build.name, "package_version": build.version, "address": address, "references": []}
             self._write(build.file, {**build.recipe, **facts, "signatures": new})
+        return new != kept
 
     def prune(
         self, addresses: set[str], is_needed: Callable[[dict[str, Any]], bool], *, dry_run: bool

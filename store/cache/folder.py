@@ -46,6 +46,8 @@ class FolderBackend:
             raise Unavailable(describe(error)) from None
 
     def sizes(self, folder: str) -> dict[str, int]:
+        if not os.path.isdir(self._top):
+            raise Unavailable("there is no such folder")
         return {
             f"{folder}/{name}": os.lstat(f"{self._top}/{folder}/{name}").st_size
             for name in disk.names_in(f"{self._top}/{folder}")

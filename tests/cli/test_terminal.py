@@ -9,7 +9,7 @@ import pytest
 
 from capstore.cli.app import AREAS
 from capstore.profiles.api import CapstoreError, Checkout
-from support.world import skill, skills
+from support.world import skill, skills, write
 
 COMMANDS = [name for area in AREAS.values() for name in area]
 
@@ -79,3 +79,28 @@ def test_the_python_api_does_the_main_job(world):
     with pytest.raises(CapstoreError) as refusal:
         checkout.switch("absent")
     assert (refusal.value.code, refusal.value.exit_code) == ("unknown-profile", 2)
+
+
+def test_the_python_api_takes_paths_and_single_names(world):
+    checkout = Checkout(world.project)
+    with pytest.raises(CapstoreError, match="nothing to add"):
+        checkout.add()
+    source = write(world.top / "source", skills("alpha", "beta"))
+    assert checkout.add(source, only="alpha", hosts="claude").added == ("alpha",)
+
+
+@pytest.mark.parametrize("command", ["repair", "recover", "gc", "store add .", "cache push ../cache", "trust grant"])
+def test_json_says_whether_it_was_a_dry_run(world, command):
+    world.run("add", world.repository("source", skills("a")))
+    said = [world.run(*command.split(), "--json", *flags).json["dry_run"] for flags in (["-n"], [])]
+    assert said == [True, False]
+
+
+def test_add_says_when_it_uses_a_project_outside_the_repository(world):
+    source = world.repository("source", skills("a", "b"))
+    world.run("add", source, "--only", "a")
+    world.commit(world.project / "inner", {"file": "x"})
+    assert (
+        f"using the project in {world.project}"
+        in world.run("add", source, "--only", "b", cwd=world.project / "inner").err
+    )

@@ -200,3 +200,20 @@ def test_a_server_can_be_confined_for_good(world):
     write(world.project, {"capstore.toml": manifest + 'confine.network.mode = "public-internet"\n'})
     assert "network public-internet" in world.run("sync", code=6).err
     assert "bubblewrap" in world.start("mcp-run", "probe", env={"PATH": "/absent"}).communicate("")[1]
+
+
+@pytest.mark.parametrize("name", ["own", "renamed"])
+def test_dropping_a_confinement_asks_although_the_server_was_once_approved_without_it(world, name):
+    plain = '[capabilities.own]\ncommand = "cat"\n'
+    for manifest in (plain, plain + "confine = {}\n"):
+        write(world.project, {"capstore.toml": manifest})
+        world.run("sync", "--trust", "--no-health")
+    write(world.project, {"capstore.toml": plain.replace("own", name)})
+    assert f"confinement of `{name}` to: none" in world.run("sync", "--no-health", code=6).err
+    world.run("sync", "--trust", "--no-health")
+    world.run("update", "--no-health")
+
+
+def test_a_host_behind_a_wrapper_has_a_lower_grade(world, contract):
+    assert "capabilities B -> C" in world.run(*contract(), "env", "true").err
+    assert "demands B" in world.run(*contract(minimum={"capabilities": "B"}), "env", "true", code=6).err

@@ -123,3 +123,14 @@ def test_validate_names_file_and_line(world, files, causes):
     assert all(cause in said for cause in causes), said
     world.run("validate", FIXTURES / "greeter")
     world.run("validate", FIXTURES.parent.parent / "examples/skills")
+
+
+def test_validate_warns_of_what_would_silently_do_nothing(world):
+    text = "kind: resource\nauthor: Me\ndependancies: [lib]\n"
+    text += "activation:\n  tools: [echo]\n  task_shapes: [bugfx, BugFix]\n"
+    warnings = world.run("validate", write(world.top / "x", {"capability.yaml": text}), "--json").json["warnings"]
+    assert [warning.partition(".yaml:")[2].partition(";")[0] for warning in warnings] == [
+        "3: `dependancies` has no effect",
+        "5: `tools` has no effect",
+        "6: no task has `bugfx`",
+    ]

@@ -59,7 +59,7 @@ def test_a_hold(world, moved):
     world.run("hold", "a")
     assert world.run("update", "--json").json["changed"] is False
     assert "is held" in world.run("update", "a", code=3).err
-    assert world.run("outdated", "--json").json["capabilities"][0]["held"] is True
+    assert world.run("outdated", "--json").json["capabilities"][0]["on_hold"] is True
     world.run("hold", "a", "--release")
     assert world.run("update", "--json").json["changed"] is True
 
@@ -98,3 +98,12 @@ def test_a_skill_that_is_gone_upstream_does_not_hide_the_others(world, moved):
     world.repository("source", {"skills/b": None})
     assert [one["latest"] is None for one in world.run("outdated", "--json").json["capabilities"]] == [False, True]
     assert "capstore hold b" in world.run("update", code=2).err
+
+
+def test_a_locked_source_that_is_too_young_does_not_stop_the_others(world):
+    world.run("add", world.repository("young", skills("young")), "--host", "claude")
+    world.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) - 30 * 86400} +0000"
+    world.run("add", world.repository("old", skills("old")))
+    world.repository("old", skills("old", body="Newer."))
+    write(world.project, {"capstore.toml": 'minimum-release-age = "7d"\n' + world.read("capstore.toml")})
+    assert [one["name"] for one in world.run("outdated", "--json").json["capabilities"]] == ["old"]

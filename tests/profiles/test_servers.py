@@ -239,3 +239,16 @@ def test_an_absent_host_is_skipped_unless_it_was_named(world):
     assert {cell["result"] for cell in world.run(*command, "--json").json["results"]} == {"skipped"}
     world.run(*command, "--host", "claude", "--junit", "report.xml", code=1)
     assert 'failures="1"' in world.read("report.xml")
+
+
+def test_a_failed_add_leaves_no_approval(world):
+    world.run("add", "--mcp", "bad", "--", "false", code=7)
+    assert world.run("trust", "--json").json["approvals"] == []
+
+
+def test_a_refusal_names_a_way_on_that_works(world):
+    world.commit(world.project, {".mcp.json": json.dumps({"mcpServers": {"own": {"command": "cat"}}})})
+    assert "again with --trust" in world.run("import", "--no-health", code=6).err
+    world.run("import", "--no-health", "--trust")
+    world.run("trust", "revoke", "--all")
+    assert "capstore sync --trust" in world.run("mcp-run", "own", code=6).err

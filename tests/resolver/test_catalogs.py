@@ -283,3 +283,8 @@ def test_owners_and_forgotten_version_bumps(world):
     )
     assert "not on other/lib" in world.run("add", "app", code=3).err
     assert "same name and version" in world.run("audit", code=1).out
+
+
+def test_adding_a_catalog_leaves_the_choice_of_hosts_open(world):
+    world.run("catalog", "add", "team", world.repository("team", {"a/capability.yaml": "kind: resource"}))
+    assert world.run("add", "a", "--host", "gemini", "--json").json["hosts"] == ["gemini"]

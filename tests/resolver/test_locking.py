@@ -132,3 +132,14 @@ def test_a_bad_manifest_gets_its_cause_and_is_not_touched(world, manifest, cause
     assert cause in refused
     assert "capstore.toml" in refused
     assert [path.read_bytes() for path in world.project.iterdir()] == [before]
+
+
+def test_lock_names_the_pin_that_a_merge_leaves_out(world, source):
+    world.run("add", source, "--only", "a", "--host", "claude")
+    teammate = world.teammate()
+    for one, body in ((teammate, "Two."), (world, "Three.")):
+        commit = world.commit(world.top / "source", skills("a", body=body))
+        one.run("update")
+        one.commit(one.project)
+    teammate.git(teammate.project, "pull", "--no-rebase", check=False)
+    assert f"one side has {commit[:7]}" in teammate.run("lock").err

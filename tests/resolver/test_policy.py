@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capstore.resolver.policy import Judge
-from capstore.resolver.rules import KEYS, rules_of
+from capstore.resolver.rules import KEYS, Rule, rules_of
 from capstore.schemas.policy import Policy
 from support.catalogs import FIXTURES, entry
 from support.mcp import session
@@ -170,3 +170,14 @@ def test_a_running_server_and_an_edited_contract_are_held_to_it(world):
     for change in ({"tools": ["probe/write"]}, {"environment": ["SECRET"]}, {"network": {"mode": "public-internet"}}):
         write(world.project, {"contract.json": json.dumps({"version": 1} | change)})
         assert "the contract's" in world.run("run", "--contract", "contract.json", "--", "true", code=6).err
+
+
+def test_rules_match_as_people_write_them():
+    def judge(key, value):
+        return Judge([Rule(key=f"deny.{key}", value=[value], layer="user", file="policy.toml")])
+
+    subject = {"name": "a", "source": "acme/team", "label": "", "permissions": ["filesystem.read:workspace"]}
+    assert list(judge("sources", "https://github.com/acme/team/").objections(subject))
+    assert list(judge("permissions", "filesystem.read").objections(subject))
+    assert not list(judge("permissions", "filesystem.read:user-config").objections(subject))
+    assert judge("tools", "mcp__files__write").against_tool("files", "write")

@@ -193,3 +193,15 @@ def test_a_large_archive(world, lost):
     (archive,) = world.top.glob("cache/objects/*.zst")
     archive.write_bytes(archive.read_bytes()[: archive.stat().st_size - lost])
     world.teammate().run("cache", "pull", world.top / "cache", code=5 if lost else 0)
+
+
+def test_prune_refuses_a_folder_that_does_not_exist(world, cache):
+    assert "no such folder" in world.run("cache", "prune", world.top / "typo", code=4).err
+
+
+def test_signing_warns_of_files_that_a_commit_would_leave_out(world):
+    world.run("key", "generate", key := world.top / "secret")
+    world.repository("catalog", skills("a"))
+    assert not world.run("catalog", "sign", world.top / "catalog", "--key", key).err
+    write(world.top / "catalog", {"notes.txt": "Mine."})
+    assert "such as notes.txt" in world.run("catalog", "sign", world.top / "catalog", "--key", key).err

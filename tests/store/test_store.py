@@ -180,3 +180,23 @@ def test_a_new_farm_shares_the_last_ones_links_unless_they_were_changed(world):
     assert after != before
     assert (after / "a").lstat().st_ino == (before / "a").lstat().st_ino
     assert os.readlink(after / "b") == target
+
+
+def test_an_edit_through_a_link_is_reported_by_the_next_add_and_survives_repair(world):
+    source = world.repository("source", skills("a"))
+    world.run("add", source, "--host", "claude")
+    tamper(world.project / ".claude/skills/a/SKILL.md", "My work.")
+    assert "has been changed" in world.run("add", source, cwd=write(world.top / "other", {})).err
+    said = world.run("repair").err
+    world.run("gc")
+    (kept,) = (world.store / "rescued").iterdir()
+    assert str(kept) in said
+    assert contents(kept) == {"SKILL.md": (b"My work.", False)}
+    assert world.seen() == {"a": skill("a")}
+
+
+def test_repair_names_the_project_that_needs_what_it_cannot_mend(world):
+    world.run("add", write(world.project / "own", {"SKILL.md": skill("own")}), "--host", "claude")
+    write(world.project, {"own/SKILL.md": skill("own", "Newer.")})
+    tamper(world.project / ".claude/skills/own/SKILL.md", "Damaged.")
+    assert f"generation 1 of {world.project}" in world.run("repair", cwd=world.home, code=4).err
