@@ -30,15 +30,15 @@ def table_of(profile: str) -> Path:
 
 
 def edited(text: str | None, edits: dict[Path, Any]) -> tuple[str, dict[str, Any]]:
-    """The text and data after setting each path to its value, or deleting it for None."""
-    expected = parse_toml(text or "", MANIFEST)
-    _apply(expected, edits)
+    """The text and data after setting each path to its value, or deleting it for None. `text` must be valid."""
     if text is None:
-        return _fresh(expected), expected
+        data = _applied({}, edits)
+        return _fresh(data), data
     import tomlrt  # noqa: PLC0415 - slow to import, and a new project has no text to keep
 
     bom, body = split_bom(text)
     document = tomlrt.loads(body)
+    expected = _applied(document.to_dict(), edits)
     for (*above, key), value in edits.items():
         table = document.ensure_table(above) if above else document
         if value is None:
@@ -71,7 +71,7 @@ def _with_comments_of(old: str, new: str) -> str:
     return "".join(lines)
 
 
-def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:
+def _applied(data: dict[str, Any], edits: dict[Path, Any]) -> dict[str, Any]:
     for (*above, key), value in edits.items():
         table = data
         for step in above:
@@ -80,6 +80,7 @@ def _apply(data: dict[str, Any], edits: dict[Path, Any]) -> None:
             del table[key]
         else:
             table[key] = copy.deepcopy(value)
+    return data
 
 
 def _fresh(data: dict[str, Any]) -> str:

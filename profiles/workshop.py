@@ -202,7 +202,7 @@ class Workshop:
             files=files, farms=dict(sorted(farms.items())), wiring=wiring, live=any(map(self.pinner.is_live, sources))
         )
         objects.update(address for address in (files, *farms.values()) if address)
-        mirrors = {mirror_name(pin.git) for pin in sources if pin.git}
+        mirrors = set(map(mirror_name, {pin.git for pin in sources if pin.git}))
         mirrors |= {self.pinner.fetcher.index_name(pin) for pin in lock.catalogs.values()}
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
