@@ -103,9 +103,16 @@ class Turn:
         """A backup needs a generation of its own, or the rollback that restores it would undo more than that."""
         if not self.options.backup:
             return False
-        planner = Planner(self.project, self.receipts, Plan(), active=self.active["number"], backup=False)
-        planner.reconcile(lay_out(self.project, self.members(history.active_farm(self.active)), self.active["wiring"]))
+        planner = Planner(self.project, self.receipts, Plan(), since=self.active["number"], backup=False)
+        planner.reconcile(self._lay_out(self.active))
         return bool(planner.clashes or planner.edited)
+
+    def _lay_out(self, generation: Generation) -> Layout:
+        layout = lay_out(self.project, self.members(history.active_farm(generation)), generation["wiring"])
+        for place, key in self.superseded:
+            if place in layout.configs:
+                layout.want(place, layout.configs[place][0], Wanted(key, None))
+        return layout
 
     def changes_to(self, target: Environment, profile: str) -> list[Change]:
         """What differs in the active profile, then whatever else differs in the others."""
@@ -162,13 +169,15 @@ class Turn:
             )
         else:
             self.plan_relink(target)
-        layout = lay_out(project, members, target["wiring"])
-        planner = Planner(project, self.receipts, plan, active=self.active["number"], backup=self.options.backup)
+        layout = self._lay_out(target)
+        if root and not held and not project.is_global and not self.is_in_step():
+            from capstore.profiles.leftovers import add_leftovers  # noqa: PLC0415 - only after a clone, pull or edit
+
+            add_leftovers(project, target["wiring"]["hosts"], layout)
+        since = max(self.active["number"], target["number"] - 1)
+        planner = Planner(project, self.receipts, plan, since=since, backup=self.options.backup)
         for place, home in self.relocations.items():
             planner.relocate(place, home)
-        for place, key in self.superseded:
-            if place in layout.configs:
-                layout.want(place, layout.configs[place][0], Wanted(key, None))
         planner.reconcile(layout, returning_to=target["number"] if returning else None)
         planner.refuse_clashes(edits_too=strict)
         for place in planner.edited:

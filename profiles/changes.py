@@ -1,6 +1,7 @@
 """The changes that resolve: init, add, remove, update, lock, and a sync with work to do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from capstore.profiles.activation import Outcome, Turn, changing
@@ -65,6 +66,13 @@ def add_requests(
 ) -> Outcome:
     profiles = shop.manifest.all_profiles() if shop.texts.manifest is not None else {}
     existing = profiles[profile].capabilities if profile in profiles else {}
+    # No flag states a confinement, so adding a server again must not take it away.
+    requests = {
+        name: replace(request, confine=bounds)
+        if name in existing and (bounds := as_request(existing[name]).confine)
+        else request
+        for name, request in requests.items()
+    }
     for name, request in requests.items():
         _refuse_host_folder(shop, request)
         if shop.judge:  # Before it is fetched. The rest is judged once it is known.

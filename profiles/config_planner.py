@@ -18,6 +18,7 @@ class ConfigPlan:
         self.changes: list[tuple[list[str], Any, Any]] = []
         self.displaced: dict[tuple[str, ...], str] = {}
         """The user's entries that are in the way, each with the reason."""
+        self.leftovers: list[str] = []
         self._data = formats.parse(old["format"], text, place)
         self._owned = {tuple(entry["key"]): entry["value"] for entry in old["entries"]}
         self._is_block = old["format"] == "block"
@@ -25,7 +26,9 @@ class ConfigPlan:
     def want(self, wanted: Wanted) -> None:
         key, value = wanted.key, wanted.value
         if wanted.leftover:
-            self._owned.setdefault(tuple(key), value)
+            if tuple(key) not in self._owned:
+                self._owned[tuple(key)] = value
+                self.leftovers.append(key[-1])
             return
         present, was = self._look_up(key), self._owned.pop(tuple(key), None)
         if wanted.filler and was is None and self.text is not None:

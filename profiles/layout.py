@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,15 +10,13 @@ from capstore.profiles.hosts.entries import Server, Unsupported
 from capstore.profiles.hosts.host import PROJECT, Host, Scope
 from capstore.profiles.hosts.table import HOSTS, expand
 from capstore.profiles.project import Project
-from capstore.schemas.errors import BadInput
 from capstore.schemas.places import is_within
 from capstore.schemas.state import Member, Wiring
-from capstore.schemas.text import read_text
 from capstore.store.facts import own_command
 from capstore.store.worktree import git_folders, work_tree
 
 GEMINI_IGNORE = ".geminiignore"
-_LAUNCHER = ["capstore", "mcp-run"]
+LAUNCHER = ["capstore", "mcp-run"]
 
 
 class Wanted(NamedTuple):
@@ -78,8 +75,6 @@ def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
     servers = [member for member in members if "launch" in member or "remote" in member]
     for name in wiring["hosts"]:
         _servers(project, HOSTS[name], servers, layout)
-        if not project.is_global:
-            _leftovers(project, HOSTS[name], {member["name"] for member in servers}, layout)
         if wiring["read_grants"] and wiring["link_mode"] == "link" and "skills" in sections:
             _read_grant(project, HOSTS[name], layout)
     if not project.is_global:
@@ -149,7 +144,7 @@ def _servers(project: Project, host: Host, members: list[Member], layout: Layout
     if not members:
         return
     # A project's entry is the same on every machine and in every generation, so it can be committed.
-    launcher = [*own_command(), "mcp-run", "--global"] if project.is_global else _LAUNCHER
+    launcher = [*own_command(), "mcp-run", "--global"] if project.is_global else LAUNCHER
     servers = [server_of(member, launcher) for member in members]
     path = servers_file(project, host)
     place, form = resolve(project, path, layout), formats.named_by(path)
@@ -160,26 +155,6 @@ def _servers(project: Project, host: Host, members: list[Member], layout: Layout
             layout.want(place, form, Wanted([host.servers_key, server.name], host.entry(server)))
         except Unsupported as error:
             project.events.warn(f"{host.name} does not get `{server.name}`: {error}")
-
-
-def _leftovers(project: Project, host: Host, active: set[str], layout: Layout) -> None:
-    """A clone has no receipts for committed entries. One that is exactly ours, for no active server, can only fail."""
-    path = servers_file(project, host)
-    with suppress(BadInput, OSError):  # A file that cannot be read is an error only when it needs an entry.
-        text = read_text(project.path(path)) or ""
-        for name in sorted(set(re.findall(r"mcp-run\W+([\w.-]+)", text)) - active):
-            form, key, server = formats.named_by(path), [host.servers_key, name], Server(name, [*_LAUNCHER, name], [])
-            entry, bare = formats.look_up(formats.parse(form, text, path), key), host.entry(server)
-            tables = entry.items() if isinstance(entry, dict) else ()
-            variables = [
-                str(one)
-                for field, listed in tables
-                if isinstance(listed, dict | list)
-                for one in listed
-                if one not in bare.get(field, ())
-            ]
-            if entry == host.entry(server._replace(variables=variables)):
-                layout.want(resolve(project, path, layout), form, Wanted(key, entry, leftover=True))
 
 
 def server_of(member: Member, launcher: list[str]) -> Server:

@@ -19,7 +19,7 @@ from capstore.store import disk
 class Planner:
     """Reconciles the old receipts with a layout. `receipts` become true once the plan has been applied."""
 
-    def __init__(self, project: Project, old: Receipts, plan: Plan, *, active: int, backup: bool) -> None:
+    def __init__(self, project: Project, old: Receipts, plan: Plan, *, since: int, backup: bool) -> None:
         self.project = project
         self.plan = plan
         self.receipts = Receipts(
@@ -30,7 +30,7 @@ class Planner:
         """Copies with the user's edits that can stay, because what they were copied from has not changed."""
         self._managed = Managed(project)
         self._old = old
-        self._active = active
+        self._since = since
         self._backup = backup
         self._made: list[str] = []
         self._staged: list[tuple[str, str, str | None, bool]] = []
@@ -183,7 +183,7 @@ class Planner:
         saved = home or self._backup_place(place)
         self.plan.add("move", place, f"{'move' if home else 'back up'} {place} to {saved}", other=saved)
         self.receipts["backups"].append(
-            Backup(path=place, saved=saved, since=self._active, copy=self._old["copies"].get(place))
+            Backup(path=place, saved=saved, since=self._since, copy=self._old["copies"].get(place))
         )
 
     def _backup_place(self, place: str) -> str:
@@ -206,6 +206,8 @@ class Planner:
         for entry in wanted:
             config.want(entry)
         config.retire(self.project.events, {key: value for _, theirs in unsettled for key, value in theirs.items()})
+        for name in config.leftovers:
+            self.project.events.note(f"the committed entry `{name}` leaves {place}, since that server is not active")
         for backup, theirs in unsettled:
             if left := [key[-1] for key, value in theirs.items() if config.result(list(key)) != value]:
                 self.project.events.warn(
@@ -226,9 +228,7 @@ class Planner:
             copy = self._backup_place(place)
             self.plan.add("save", copy, f"back up {place} to {copy}", other=place)
             record = Displaced(keys=[list(key) for key in config.displaced], after=_digest(edited), receipt=receipt)
-            self.receipts["backups"].append(
-                Backup(path=place, saved=copy, since=self._active, copy=None, config=record)
-            )
+            self.receipts["backups"].append(Backup(path=place, saved=copy, since=self._since, copy=None, config=record))
         self._make(os.path.dirname(place))
         self.plan.add("edit", place, config.summary(), format=form, changes=config.changes, made=config.receipt["made"])
 

@@ -124,7 +124,7 @@ def _make_again(store: Store, roots: Roots, number: int, options: Options) -> No
         texts = project.texts() if generation["files"] in store.damaged else project.stored_texts(generation["files"])
         with workshop(Turn(project, options, ask=False), texts) as shop:
             try:
-                shop.realize(generation["profile"], others=True)
+                shop.realize(generation["profile"], others=True, again=True)
             finally:
                 shop.batch.commit()
     except CapstoreError as error:

@@ -1,7 +1,6 @@
 """What a pin runs: the manifest's say in it, the approvals that it needs, and its place in a farm."""
 
 import shlex
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,6 @@ from capstore.schemas.launch import check_launch, launch_settings, referenced
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
 from capstore.schemas.records import to_data
-from capstore.schemas.state import Member
 
 
 def as_requested(pin: Pin, request: Request | None) -> Pin:
@@ -71,22 +69,6 @@ def confinement(pin: Pin) -> str:
     return "; ".join(
         f"{key} {value}" for key, value in (parts | {"tools": " ".join(pin.confine.tools)}).items() if value
     )
-
-
-def with_other_bounds(pins: Iterable[Pin], before: list[Member]) -> list[Pin]:
-    """Those that were confined, under this name or another, and are not confined just so now."""
-    confined = [member for member in before if "confine" in member]
-    known = {word for member in confined for word in (member.get("part_of", member["name"]), member["source"])}
-    bounds = {
-        member.get("part_of", member["name"]): member.get("confine", False) for member in before if "launch" in member
-    }
-    return [
-        pin
-        for pin in (pins if confined else ())
-        if (pin.kind == "mcp-server" or pin.servers)
-        and known & {pin.name, pin.origin}
-        and bounds.get(pin.name) != (to_data(pin.confine) if pin.confine else False)
-    ]
 
 
 def approvals_of(pinner: Pinner, pin: Pin) -> Approvals:

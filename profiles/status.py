@@ -116,7 +116,7 @@ def _behind(turn: Turn) -> list[Finding]:
 
 def _placements(turn: Turn) -> list[Finding]:
     active = turn.active
-    planner = Planner(turn.project, turn.receipts, turn.plan, active=active["number"], backup=False)
+    planner = Planner(turn.project, turn.receipts, turn.plan, since=active["number"], backup=False)
     try:
         planner.reconcile(lay_out(turn.project, turn.members(history.active_farm(active)), active["wiring"]))
     except BadInput as error:

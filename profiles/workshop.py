@@ -17,7 +17,7 @@ from capstore.profiles.hosts.table import host_names
 from capstore.profiles.outside import outside_paths, strays
 from capstore.profiles.policing import judge_of, police
 from capstore.profiles.project import Options, Project, Texts, no_project
-from capstore.profiles.servers import approvals_of, as_requested, confinement, subject_of, with_other_bounds
+from capstore.profiles.servers import approvals_of, as_requested, subject_of
 from capstore.profiles.supplying import Supply
 from capstore.profiles.tally import count_changed_files
 from capstore.resolver.building import Builder
@@ -145,8 +145,11 @@ class Workshop:
     def supply(self) -> Supply:
         return Supply(self.turn, self.batch, () if self.texts.manifest is None else self.manifest.caches)
 
-    def realize(self, profile: str, *, others: bool) -> tuple[Environment, Root]:
-        """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything."""
+    def realize(self, profile: str, *, others: bool, again: bool = False) -> tuple[Environment, Root]:
+        """Make the farm of `profile`. The other profiles' are made too, if that is possible without asking anything.
+
+        `again` is for a generation that exists already.
+        """
         lock, turn = self.lock, self.turn
         wiring = Wiring(
             hosts=host_names(self.manifest.hosts, MANIFEST),
@@ -164,8 +167,8 @@ class Workshop:
         self._police(profile, profiles)
         familiarity = self.familiarity(profiles)
         asked = self.approvals() if turn.options.trust else self.approvals_for(profiles[profile].values())
-        turn.trust.require(asked | familiarity.doubts({*self._relocked, *self.vouched}), self._new_bounds(profiles))
-        if not turn.options.dry_run:
+        turn.trust.require(asked | ({} if again else familiarity.doubts({*self._relocked, *self.vouched}, self.typed)))
+        if not (again or turn.options.dry_run):
             familiarity.remember()
         needed = [pin for name, pins in profiles.items() if others or name == profile for pin in pins.values()]
         self.supply.substitute(needed)
@@ -207,17 +210,6 @@ class Workshop:
         if not wiring["hosts"] and lock.capabilities and turn.texts != self._stored:
             self.project.events.warn(f'no host will see these: add `hosts = ["claude"]`, or the like, to {MANIFEST}')
         return environment, Root(objects=sorted(objects), mirrors=sorted(mirrors))
-
-    def _new_bounds(self, profiles: dict[str, dict[str, Pin]]) -> list[str]:
-        """Approvals add up, so an old one for wider bounds would let a pulled commit undo a confinement silently."""
-        farms, has = self.turn.active["farms"], self.project.store.has
-        return [
-            f"change the confinement of `{pin.name}` to: {confinement(pin) or 'none'}"
-            for profile, pins in profiles.items()
-            if (farm := farms.get(profile)) and has(farm)
-            for pin in with_other_bounds(pins.values(), self.turn.members(farm))
-            if pin.name not in self.vouched
-        ]
 
     @property
     def judge(self) -> Judge | None:

@@ -13,7 +13,7 @@ Subject = Mapping[str, Any]
 
 
 def matches(pattern: str, *names: str) -> bool:
-    pattern = pattern.strip().rstrip("/").casefold()
+    pattern = pattern.strip().casefold()
     return any(name.casefold() == pattern or fnmatchcase(name.casefold(), pattern) for name in names)
 
 
@@ -110,4 +110,5 @@ def _spellings(source: str) -> list[str]:
     bare = re.sub(r"^([^/:]+\.\w+):(?!\d+/)", r"\1/", bare)
     forms = [location, bare, f"https://{bare}", f"https://{bare}.git", bare.removeprefix("github.com/")]
     forms += [f"{start}github.com/{bare}" for start in ("", "https://") if re.fullmatch(r"[\w-]+/[\w.-]+", location)]
-    return [source, *forms, *(f"{form}/{path}" for form in forms if path)]
+    forms += [f"{form}/{path}" for form in forms if path]
+    return [source, *forms, *(f"{form}/" for form in forms)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from capstore.schemas.errors import BadInput
-from capstore.schemas.launch import Launch, looks_secret, referenced, secrets_in
+from capstore.schemas.launch import Launch, looks_secret, may_be_secret, referenced, secrets_in
 
 _OTHER_REFERENCES = re.compile(r"\$\{\{ *secrets\.(\w+) *\}\}|\$?\{(?:env|input):([\w-]+)\}|\$([A-Z_][A-Z\d_]*)")
 
@@ -72,7 +72,7 @@ def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str]) -> Conver
 
     start = entry["command"] if isinstance(entry["command"], list) else [entry["command"].strip()]
     words = [_plain(word, bare=False) for word in (*start, *(entry.get("args") or ()))]
-    for place, (label, secret) in secrets_in(words).items():
+    for place, (label, secret) in secrets_in(words, or_likely=True).items():
         words[place] = words[place].replace(
             secret, reference(label if "=" in words[place][: len(label) + 1] else f"{prefix}_{label}")
         )
@@ -81,8 +81,7 @@ def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str]) -> Conver
         for variable, value in (entry.get("env") or entry.get("environment") or {}).items()
     }
     for variable, value in variables.items():
-        is_login = re.match(r"https?://[^/@]+@", value)
-        if value and "${" not in value and (looks_secret(variable) or secrets_in([value]) or is_login):
+        if value and "${" not in value and (may_be_secret(variable, value) or secrets_in([value], or_likely=True)):
             variables[variable] = reference(
                 variable if seen.setdefault(variable, value) == value else f"{prefix}_{variable}"
             )

@@ -79,10 +79,9 @@ class Trust:
             disk.remove(f"{self._folder}/{key}")
         return revoked
 
-    def require(self, needed: Approvals, once: Collection[str] = ()) -> None:
-        """`once` is asked with the rest, and not remembered."""
+    def require(self, needed: Approvals) -> None:
         missing = self.missing(needed)
-        asked = sorted({*missing.values(), *once})
+        asked = sorted(missing.values())
         if asked and not self._assume_yes and not (self._ask and self._events.approve(asked)):
             raise not_trusted(asked)
         self.grant(missing)

@@ -62,18 +62,27 @@ def referenced(text: str) -> dict[str, bool]:
 
 def looks_secret(name: str) -> bool:
     anywhere = r"token(?!s|izer)|secret|passw|passphrase|credential|authorization|cookie|api[-_]?key|[-_]pwd"
-    at_the_end = r"(^|[-_])(key|pass|pat|dsn|webhook([-_]url)?)$"
+    at_the_end = r"(^|[-_])(key|pass|pat|auth|dsn|webhook([-_]url)?)$"
     return re.search(f"(?i){anywhere}|{at_the_end}", name) is not None
 
 
-def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
-    """The words of a command line that plainly hold a secret, each with a name for it and the secret itself."""
+def may_be_secret(name: str, value: str) -> bool:
+    return looks_secret(name) and not re.fullmatch(r"(?i)true|false|[01]|(\.\.?|~)/.*", value)
+
+
+def secrets_in(words: Sequence[str], *, or_likely: bool = False) -> dict[int, tuple[str, str]]:
+    """The words of a command line that plainly hold a secret, each with a name for it and the secret itself.
+
+    `or_likely` is for where a wrong guess costs a variable, not a refusal.
+    """
     found = {}
     for place, (before, word) in enumerate(zip(["", *words], words, strict=False)):
         label, joined, value = (
             word.partition("=") if re.match(r"-*[\w-]+=", word) else (before * before.startswith("-"), "", word)
         )
-        is_named = re.search(r"(?i)(token|secret|password|passwd|[-_](pass|pwd)|(api|access|secret)[-_]?key)$", label)
+        is_plain = re.search(r"(?i)(token|secret|password|passwd|(api|access|secret)[-_]?key)$", label)
+        is_named = is_plain or (or_likely and may_be_secret(label, value))
+        login = or_likely and re.search(r"https?://([^/\s:@$]+)@", word)
         if inner := re.search(
             r"://[^/\s:@]*:([^/\s@$]+)@|"
             r"\b(?:Bearer ([\w.-]{12,})|((?:sk-|ghp_|github_pat_|glpat-|xox[bp]-)[\w-]{16,}))",
@@ -83,6 +92,8 @@ def secrets_in(words: Sequence[str]) -> dict[int, tuple[str, str]]:
                 label if is_named else "password" if inner[1] else "token",
                 inner[1] or inner[2] or inner[3],
             )
+        elif login:
+            found[place] = ("token", login[1])
         elif is_named and len(value) >= 8 and "${" not in value and (joined or not value.startswith("-")):
             found[place] = (label, value)
     return {place: (re.sub(r"\W", "_", label.lstrip("-")).upper(), secret) for place, (label, secret) in found.items()}

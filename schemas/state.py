@@ -118,7 +118,7 @@ class Displaced(TypedDict):
 class Backup(TypedDict):
     path: str
     saved: str
-    since: int  # The generation that was active when it was displaced.
+    since: int  # A rollback to this generation, or to an older one, restores it.
     copy: Copy | None  # Its receipt, if it was an edited copy of ours.
     config: NotRequired[Displaced]
 

@@ -1,5 +1,6 @@
 """What the readers have found, gathered into one change."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -79,7 +80,8 @@ class Findings:
             self.shop.project.events.warn(
                 f"{where} spells out a secret of `{name}`; set {', '.join(secrets)} where you start the host"
             )
-        if literal := [variable for variable, value in launch.variables.items() if value and "${" not in value]:
+        values = (launch.variables | launch.headers).items()
+        if literal := [key for key, value in values if re.sub(r"(Bearer |Basic |Token )?\$\{\w+(:-)?\}", "", value)]:
             self.shop.project.events.warn(
                 f"{where}: these values of `{name}` go into {MANIFEST}, which you commit: {', '.join(literal)}."
                 " If one is a secret, write it as ${NAME} before you import"

@@ -53,10 +53,8 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 "there is nothing to import",
                 hint="name a skills-lock.json, apm.yml, server.json, eco.json or a host's MCP config",
             )
-        for place, key in findings.renamed:
-            if slug(key[-1]) in requests:
-                project.events.note(f"{place}: `{key[-1]}` is called `{slug(key[-1])}` from now on")
-                turn.superseded.append((place, key))
+        taken = findings.requests.keys() - findings.untouched
+        turn.superseded = [(place, key) for place, key in findings.renamed if slug(key[-1]) in taken]
         edits = (
             host_edits(shop, hosts or findings.hosts)
             | findings.edits
@@ -67,6 +65,9 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
         outcome = add_requests(
             shop, requests, profile, edits, findings.extends, Update(commits=findings.commits), shipped
         )
+        for place, key in turn.superseded:
+            if any(step["path"] == place for step in outcome.plan):
+                project.events.note(f"{place}: `{key[-1]}` is called `{slug(key[-1])}` from now on")
         skills = project.store.path(f"{outcome.farms[profile][1]}/skills")
         for name, before in installed.items():
             if name in requests and before != digest_at(f"{skills}/{name}", as_copied=True):

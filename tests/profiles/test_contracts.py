@@ -11,7 +11,7 @@ from capstore.schemas.published import check_against
 from support.catalogs import FIXTURES, entry, team
 from support.mcp import session
 from support.servers import serving
-from support.world import contents, write
+from support.world import contents, skills, tamper, write
 
 confining = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 
@@ -202,18 +202,49 @@ def test_a_server_can_be_confined_for_good(world):
     assert "bubblewrap" in world.start("mcp-run", "probe", env={"PATH": "/absent"}).communicate("")[1]
 
 
-@pytest.mark.parametrize("name", ["own", "renamed"])
-def test_dropping_a_confinement_asks_although_the_server_was_once_approved_without_it(world, name):
-    plain = '[capabilities.own]\ncommand = "cat"\n'
-    for manifest in (plain, plain + "confine = {}\n"):
-        write(world.project, {"capstore.toml": manifest})
-        world.run("sync", "--trust", "--no-health")
-    write(world.project, {"capstore.toml": plain.replace("own", name)})
-    assert f"confinement of `{name}` to: none" in world.run("sync", "--no-health", code=6).err
-    world.run("sync", "--trust", "--no-health")
-    world.run("update", "--no-health")
-
-
 def test_a_host_behind_a_wrapper_has_a_lower_grade(world, contract):
     assert "capabilities B -> C" in world.run(*contract(), "env", "true").err
     assert "demands B" in world.run(*contract(minimum={"capabilities": "B"}), "env", "true", code=6).err
+
+
+PLAIN = '[capabilities.own]\ncommand = "cat"\n'
+CONFINED = PLAIN + "confine = {}\n"
+
+
+def pull(world, manifest, *flags, code=0):
+    write(world.project, {"capstore.toml": manifest})
+    world.run("lock")
+    return world.run("sync", "--frozen", "--no-health", *flags, code=code)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [PLAIN],
+        [PLAIN.replace("own", "renamed")],
+        [CONFINED + PLAIN.replace("capabilities", "profiles.dev.capabilities")],
+        ["", PLAIN],
+    ],
+)
+def test_dropping_a_confinement_asks_each_time_although_the_server_was_approved_without_it(world, steps):
+    pull(world, PLAIN, "--trust")
+    for _ in range(2):
+        pull(world, CONFINED, "--trust")
+        for manifest in steps[:-1]:
+            pull(world, manifest)
+        assert "leaving: none" in pull(world, steps[-1], code=6).err
+        world.run("trust", "grant")
+        pull(world, steps[-1])
+
+
+def test_a_confinement_survives_add_and_is_in_the_way_of_nothing_else(world):
+    pull(world, PLAIN, "--trust")
+    world.run("add", world.repository("source", skills("a")), "--host", "claude", "--no-health")
+    stored = world.listed()["a"]["path"]
+    pull(world, CONFINED, "--trust")
+    tamper(f"{stored}/SKILL.md", "Damaged.")
+    world.run("repair")
+    world.run("add", "--mcp", "own", "--env", "MORE", "--no-health", "--", "cat")
+    assert "confine" in world.read("capstore.toml")
+    world.run("add", "--mcp", "other", "--no-health", "--", "cat", "-u")
+    world.run("update", "--no-health")

@@ -1,6 +1,7 @@
 """Whose a config entry is: the user's own come back, and ours do not linger in a clone."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +86,29 @@ def test_remove_keeps_the_comments_above_an_entry(world, name):
     world.run("remove", name)
     kept = [line for line in commented.splitlines() if line and not line.startswith(f"{name} =")]
     assert [line for line in world.read("capstore.toml").splitlines() if line] == kept
+
+
+def test_an_entry_that_was_handed_to_the_user_stays_theirs(world):
+    add_server(world, "one", "--host", "claude")
+    edited = {"one": servers(world)["one"] | {"env": {"PROXY": "${PROXY}"}}}
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": edited})})
+    world.run("remove", "one")
+    write(world.project, {"capstore.toml": "# Edited.\n" + world.read("capstore.toml")})
+    world.run("sync")
+    assert servers(world) == edited
+
+
+def test_an_inner_project_that_shares_the_config_leaves_the_outer_ones_entries(world):
+    add_server(world, "one", "--host", "claude")
+    world.commit(world.project, {"inner/.mcp.json": Path("../.mcp.json"), "inner/capstore.toml": 'hosts = ["claude"]'})
+    world.run("sync", "--trust", cwd=world.project / "inner")
+    assert list(servers(world)) == ["one"]
+
+
+def test_a_rollback_to_another_branch_of_the_history_restores_an_entry(world):
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": MINE})})
+    world.run("add", world.repository("source", skills("a")), "--host", "claude")
+    world.run("rollback")
+    add_server(world, "one", "--host", "claude", "--backup")
+    assert "warning" not in world.run("rollback", "--to", "1").err
+    assert servers(world) == MINE

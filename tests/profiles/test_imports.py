@@ -206,3 +206,26 @@ def test_a_rollback_says_where_a_folder_went_that_the_manifest_still_names(world
     world.run("import")
     world.run("status")
     assert world.seen() == {"mine": skill("mine")}
+
+
+@pytest.mark.parametrize(
+    "words", [["-e", "GITHUB_PAT=hunter234"], ["--key", "hunter234"], ["https://hunter234@example.com/x"]]
+)
+def test_a_likely_secret_in_an_argument_becomes_a_reference(words):
+    converted = read_entry("own", {"command": "cat", "args": words}, "file")
+    assert "hunter" not in str(converted)
+    assert list(converted.launch.env) == converted.secrets != []
+
+
+def test_what_only_sounds_like_a_secret_is_neither_refused_nor_replaced(world):
+    entry = {"command": "cat", "args": ["--single-pass", "./src/folder"], "env": {"SINGLE_PASS": "true"}}
+    write(world.project, {".mcp.json": json.dumps({"mcpServers": {"own": entry}})})
+    assert "spells out a secret" not in world.run("import", "--no-health").err
+
+
+def test_a_second_import_replaces_a_renamed_server_in_another_file(world):
+    text = json.dumps({"mcpServers": {"My Server": {"command": "cat"}}})
+    write(world.project, {".mcp.json": text, ".cursor/mcp.json": text})
+    world.run("import", ".mcp.json", "--no-health")
+    world.run("import", "--no-health")
+    assert list(json.loads(world.read(".cursor/mcp.json"))["mcpServers"]) == ["my-server"]

@@ -178,6 +178,7 @@ def test_rules_match_as_people_write_them():
 
     subject = {"name": "a", "source": "acme/team", "label": "", "permissions": ["filesystem.read:workspace"]}
     assert list(judge("sources", "https://github.com/acme/team/").objections(subject))
+    assert judge("permissions", "filesystem.read:/").against_permission("filesystem.read:/")
     assert list(judge("permissions", "filesystem.read").objections(subject))
     assert not list(judge("permissions", "filesystem.read:user-config").objections(subject))
     assert judge("tools", "mcp__files__write").against_tool("files", "write")
