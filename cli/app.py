@@ -110,6 +110,7 @@ def run(arguments: list[str]) -> int:
     except CapstoreError as error:
         if error.code == "not-trusted" and "trust" in call.offered:
             error.hint = "read the list; to allow it, run the command again with --trust"
+        error.hint = call.in_scope(error.hint)
         return terminal.fail(error)
     except (click.Abort, KeyboardInterrupt):
         terminal.fail(CapstoreError("stopped", hint="`capstore status` says where things stand", code="interrupted"))

@@ -25,6 +25,7 @@ FLAGS = {
     "no_health": (["--no-health"], "Skip the health checks."),
     "trust": (["--trust"], "Approve all that the project wants to run or read."),
 }
+_ADVISED = r"(?<![^`])capstore (add|doctor|generations|hold|lock|recover|remove|repair|status|sync|trust|update|why)\b"
 READS = ("user",)
 CHANGES = ("user", "dry_run", "backup", "trust", "no_health")
 
@@ -72,6 +73,10 @@ class Invocation:
             trust="trust" in flags,
             health="no_health" not in flags,
         )
+
+    def in_scope(self, advice: str) -> str:
+        """A command that is advised has to work on the same project."""
+        return re.sub(_ADVISED, r"\g<0> --global", advice) if "user" in self.flags else advice
 
     def _command_line(self) -> str:
         """For the history, less whatever could be a secret: URLs' logins and queries, values, a server's arguments."""

@@ -9,7 +9,7 @@ import click
 
 _KEY = re.compile(r"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 _MOVES = {"A": -1, "B": 1, "5~": -10, "6~": 10}
-_HELP = "space tick · tab all · enter add · esc cancel · type to filter"
+_HELP = "space tick · tab all · enter add · esc quit · type: filter"
 
 
 class _Picker:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from capstore.profiles import history, journal
 from capstore.profiles.advice import next_steps
 from capstore.profiles.layout import Layout, Wanted, lay_out
+from capstore.profiles.overlaps import check_overlaps
 from capstore.profiles.places import shipped_ways_out
 from capstore.profiles.plan import Plan
 from capstore.profiles.planner import Planner
@@ -155,6 +156,8 @@ class Turn:
         police(self.judge, project.store, self.to_police(members))
         self._check(target, members, returning)
         moved = target["number"] != self.active["number"]
+        if moved:
+            check_overlaps(project, members, target["wiring"], refuse=not (returning or self.is_removal))
         if moved and not returning and self.options.health:
             self._plan_probes(target)
         if root and farm and moved:

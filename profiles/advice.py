@@ -19,6 +19,8 @@ def next_steps(project: Project, old: list[Member], new: list[Member], wiring: W
     if {one["name"] for one in new if one["kind"] == "subagent"} - {one["name"] for one in old}:
         if lacking := [host.name for host in hosts if not host.agent_dialect]:
             yield f"{', '.join(lacking)} cannot take subagents"
+        if "gemini" in wiring["hosts"] and not project.is_global:
+            yield "gemini: acknowledge the project's subagents when it asks"
         if plain := [host.name for host in hosts if host.agent_dialect not in (None, "claude")]:
             yield f"{', '.join(plain)} cannot take a subagent's model or its limits on tools, and gets it without them"
     was = {(one["path"], one["kind"], one["description"]): one["name"] for one in old if "part_of" in one}

@@ -58,6 +58,10 @@ def _prompt(landing: Landing) -> None:
         },
     )
     member["description"] = prompt.description[:200]
+    if pin.editable:
+        landing.batch.store.events.warn(
+            f"hosts get `{pin.name}` in their own dialects, so they see an edit of it only after `capstore sync`"
+        )
     is_agent = pin.kind == SUBAGENT
     section, table = ("agents", AGENT_DIALECTS) if is_agent else ("commands", COMMAND_DIALECTS)
     for dialect in landing.needs.agent_dialects if is_agent else landing.needs.command_dialects:

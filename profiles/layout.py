@@ -122,10 +122,18 @@ def _folders(project: Project, wiring: Wiring, layout: Layout) -> dict[str, tupl
     """Each folder to fill: whether with copies, and from which sections of the farm."""
     hosts = [HOSTS[name] for name in wiring["hosts"]]
     copy_all = wiring["link_mode"] == "copy"
-    folders = {}
-    for folder, served in skill_folders(project, hosts, copy_all, layout).items():
-        as_skills = ["commands/skill"] if any(host.command_dialect == "skill" for host in served) else []
-        folders[folder] = (copy_all or not all(host.follows_links for host in served), ["skills", *as_skills])
+    folders: dict[str, tuple[bool, list[str]]] = {}
+    chosen = skill_folders(project, hosts, copy_all, layout)
+    for folder, served in chosen.items():
+        folders[folder] = (copy_all or not all(host.follows_links for host in served), ["skills"])
+    touchy = [host for host in hosts if host.skills_clash_with_commands]
+    avoided = {resolve(project, path, layout) for host in touchy for path in scope_of(project, host).skills}
+    for folder, served in chosen.items():
+        for host in (host for host in served if host.command_dialect == "skill"):
+            others = (resolve(project, path, layout) for path in scope_of(project, host).skills[::-1])
+            place = next((one for one in others if one not in avoided), folder) if folder in avoided else folder
+            sections = folders.setdefault(place, (folders[folder][0], []))[1]
+            sections += ["commands/skill"] * ("commands/skill" not in sections)
     for host in hosts:
         if commands := scope_of(project, host).commands:
             folders[resolve(project, commands, layout)] = (

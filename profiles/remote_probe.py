@@ -16,8 +16,17 @@ class NeedsLogin(Exception):
 
 def remote_tools(url: str, transport: str, headers: dict[str, str], seconds: int) -> list[str]:
     accept = {"Accept": "application/json, text/event-stream"}
+
+    def keep_headers_home(request: httpx.Request) -> None:
+        home, there = httpx.URL(url), request.url
+        if headers and (there.scheme, there.netloc) != (home.scheme, home.netloc):
+            raise Unhealthy(f"it redirects to {there.scheme}://{there.netloc.decode()}, which must not get its headers")
+
     try:
-        with httpx.Client(headers=accept | headers, timeout=seconds, follow_redirects=not headers) as client:
+        hooks = {"request": [keep_headers_home]}
+        with httpx.Client(
+            headers=accept | headers, timeout=seconds, follow_redirects=True, event_hooks=hooks
+        ) as client:
             if transport != "sse":
                 return list_tools(lambda: _Channel(client, url))
             with client.stream("GET", url) as response:  # The older transport: opening its stream is all we check.

@@ -6,6 +6,7 @@ from capstore.profiles import history, journal
 from capstore.profiles.activation import Turn
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.layout import lay_out
+from capstore.profiles.overlaps import RENAME, hidden_skills, merged_servers
 from capstore.profiles.planner import Planner
 from capstore.profiles.policing import judge_of, objections
 from capstore.profiles.project import Options, Project
@@ -61,6 +62,11 @@ def status(project: Project) -> Status:
             ]
             for sentence in turn.trust.missing(member.get("approvals", {})).values():
                 findings.append(Finding("not-trusted", f"not approved: {sentence}", "capstore trust grant"))
+        findings += [Finding("overlap", one, RENAME) for one in merged_servers(project, members, active["wiring"])]
+        findings += [
+            Finding("overlap", one, RENAME, is_problem=False)
+            for one in hidden_skills(project, members, active["wiring"])
+        ]
         if judge := judge_of(project, turn.texts.manifest):
             findings += [
                 Finding("policy", one, f"capstore remove {member.get('part_of', member['name'])}")

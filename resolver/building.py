@@ -200,7 +200,8 @@ class Builder:
         folder = f"{self._batch.store.scratch}/{disk.random_name()}"
         os.mkdir(folder)
         try:
-            yield folder
+            with self._pinner.events.progress(f"The packages of {pin.name} are being {verb}", 1):
+                yield folder
         finally:
             disk.remove(folder)
 

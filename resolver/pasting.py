@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from capstore.schemas.launch import Launch, check_launch
+from capstore.schemas.errors import BadInput
+from capstore.schemas.launch import Launch, check_launch, referenced
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import check_name, is_name, slug
 from capstore.schemas.records import part
@@ -36,6 +37,12 @@ def sourceless_server(typed: str, launch: Launch, alias: str | None) -> dict[str
         )
         transport: Literal["http", "sse"] = "sse" if typed.partition("?")[0].endswith("/sse") else "http"
         request = Request(kind="mcp-server", url=typed, transport=transport, headers=launch.headers or bearer)
+        mentioned = referenced(" ".join([typed, *request.headers.values()]))
+        if unused := [name for name in launch.env if name not in mentioned]:
+            raise BadInput(
+                f"--env {unused[0].partition('=')[0]} would not reach a remote server",
+                hint="one --env is its bearer token; name any other in a header, as --header 'X-Key: ${NAME}'",
+            )
         check_launch(request, "the server")
         return {check_name(alias or slug(_name_of(request)), "--as"): request}
     if not launch.args or (typed and (not is_name(typed) or os.path.isdir(typed))):

@@ -175,7 +175,8 @@ def _candidates(everything: list[Found], kind: Kind | None, request: Request, op
         raise BadInput(f"{request.location} has no folder {request.path}", hint=suggest(request.path, known))
     raise BadInput(
         f"there is no {kind or 'capability'} in {request.origin}",
-        hint="a capability is a folder with a SKILL.md or capability.yaml; name one under tests by its path",
+        hint="a capability is a folder with a SKILL.md or capability.yaml; name one under tests by its path,"
+        " and add bare programs with --kind tool",
     )
 
 

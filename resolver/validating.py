@@ -72,6 +72,8 @@ def _check(path: str) -> Iterator[Remark]:
                 if line.lstrip("\ufeff [").startswith(str(key))
             ]
             yield True, f"{path}:{min(lines, default=1)}: {cause}"
+    elif name.lower().endswith((".toml", ".ncl")):
+        raise BadInput(f"{path}:1: this is a catalog's entry, which `capstore audit` checks", hint="run that")
     else:
         traits = read_declaration(file, path, folder).traits
         text = split_bom(read_text(path) or "")[1].replace("\t", " ")

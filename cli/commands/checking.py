@@ -73,6 +73,6 @@ def show_findings(call: Invocation, findings: list[Finding], all_well: str) -> N
     for finding in findings:
         call.terminal.out(f"{'!' if finding.is_problem else '-'} {finding.message}", "yellow" * finding.is_problem)
         if finding.fix:
-            call.terminal.out(f"  fix: {finding.fix}")
+            call.terminal.out(f"  fix: {call.in_scope(finding.fix)}")
     if not any(finding.is_problem for finding in findings):
         call.terminal.say(all_well, "green")

@@ -76,6 +76,8 @@ def add_command(
     sources = sources[: len(sources) - len(call.passed_on)]
     if not sources and not (mcp and call.passed_on):
         raise click.UsageError("give a SOURCE" + ", before any `--`" * bool(call.passed_on))
+    if not all(":" in line and line.isascii() for line in header):
+        raise click.UsageError("write each --header as 'NAME: VALUE', in ASCII")
     headers = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in header)}
     launch = Launch(command=program, args=call.passed_on or None, env=env, headers=headers, allow_scripts=allow_scripts)
     choice = Choice(

@@ -25,7 +25,8 @@ def trust_command(call: Invocation, action: str, ids: tuple[str, ...], everythin
         states = {"approved": trust.granted(), "asked": trust.missing(wanted_approvals(project)) if project else {}}
         found = [{"id": key, "state": state, "what": what} for state in states for key, what in states[state].items()]
         if not terminal.document({"approvals": found}):
-            terminal.table((one["id"][:8], one["state"], one["what"]) for one in found)
+            for one in found:  # Not a table, which would cut the end off.
+                terminal.out(f"{one['id'][:8]}  {one['state']:8}  {' '.join(one['what'].splitlines())}")
             if not found:
                 terminal.note("nothing has needed your approval")
         return

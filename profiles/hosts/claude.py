@@ -24,6 +24,7 @@ HOST = Host(
         grants=f"{_HOME}/settings.json",
     ),
     reloads_skills=True,
+    prefers_user_skills=True,
     grants_key=("permissions", "additionalDirectories[]"),
     trust_step="approve the project's servers when it asks",
     command_dialect="markdown",

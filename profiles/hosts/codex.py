@@ -42,6 +42,7 @@ HOST = Host(
     ),
     servers_key="mcp_servers",
     entry=_entry,
+    merges_entries="strictly",
     trust_step="trust this folder when it asks",
     agent_dialect="codex",
     follows_agent_links=False,

@@ -3,6 +3,8 @@
 from capstore.profiles.hosts.host import PROJECT, Host, Scope
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
+_SHARED = "${COPILOT_HOME:-~/.agents}/skills"
+"""With that variable set, it no longer reads the folder that hosts share."""
 
 HOST = Host(
     name="copilot",
@@ -15,9 +17,7 @@ HOST = Host(
         servers=(".mcp.json",),
         grants=f"{_HOME}/permissions-config.json",
     ),
-    user=Scope(
-        agents=f"{_HOME}/agents", skills=("~/.agents/skills", f"{_HOME}/skills"), servers=(f"{_HOME}/mcp-config.json",)
-    ),
+    user=Scope(agents=f"{_HOME}/agents", skills=(_SHARED, f"{_HOME}/skills"), servers=(f"{_HOME}/mcp-config.json",)),
     grants_key=("locations", PROJECT, "allowed_directories[]"),
     trust_step="trust this folder when it asks",
     longest_description=1024,

@@ -22,6 +22,7 @@ HOST = Host(
         servers=(f"{_HOME}/.gemini/settings.json",),
     ),
     trust_step="start it at the project's top, and trust that folder",
+    skills_clash_with_commands=True,
     command_dialect="gemini",
     agent_dialect="plain",
     follows_agent_links=False,

@@ -1,7 +1,7 @@
 """What has to be known about a coding host."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from capstore.profiles.hosts.entries import Server, usual_entry
 
@@ -41,11 +41,17 @@ class Host(NamedTuple):
     """Whether a running session notices a change of skills."""
     longest_description: int | None = None
     """It drops a skill whose description is longer."""
+    prefers_user_skills: bool = False
+    """Whether a user's skill wins over a project's of the same name."""
+    skills_clash_with_commands: bool = False
+    """Whether it renames both a skill and a command that have one name."""
     command_dialect: str = "skill"
     agent_dialect: str | None = None
     follows_agent_links: bool = True
     servers_key: str = "mcpServers"
     entry: Callable[[Server], dict[str, Any]] = usual_entry
+    merges_entries: Literal["", "loosely", "strictly"] = ""
+    """Whether it merges a user's and a project's server of one name. `strictly` fails on a `url` beside a `command`."""
     fillers: tuple[tuple[str, str], ...] = ()
     """What a config file that we create must also say."""
     grants_key: tuple[str, ...] = ()

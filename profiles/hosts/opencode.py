@@ -33,6 +33,7 @@ HOST = Host(
     ),
     servers_key="mcp",
     entry=_entry,
+    merges_entries="loosely",
     fillers=(("$schema", "https://opencode.ai/config.json"),),  # Otherwise it writes that itself.
     command_dialect="plain",
     agent_dialect="opencode",

@@ -148,7 +148,7 @@ def _verdict(
             else f"hosts cannot be asked about a {member['kind']}",
         )
     if section not in installed:
-        return "skipped", f"{host} cannot be asked for its {section}"
+        return "skipped", f"capstore has no way to ask {host} for its {section}"
     if name not in installed[section]:
         return "failed", f"not {proof}"
     if name in removed[section] or left:

@@ -130,7 +130,7 @@ def _checked_digest(archive: IO[bytes], expected: str | None, shown: str) -> str
         raise Mismatch(
             f"{shown} does not have the pinned SHA-256",
             details=[f"expected {expected}", f"actual   {actual}"],
-            hint="if the change is one that you want, `capstore update NAME` pins it",
+            hint="if you want the change, correct its `sha256` in the manifest or, if it has none, update it",
         )
     return actual
 

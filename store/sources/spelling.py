@@ -86,7 +86,7 @@ def _url(url: str, ref: str | None) -> Spelling:
     from urllib.parse import unquote  # noqa: PLC0415 - slow to import, and needed only here
 
     bare = url.partition("?")[0].rstrip("/")
-    if url.startswith(("http", "file")) and _ARCHIVE.search(bare):
+    if url.startswith(("http", "file")) and (_ARCHIVE.search(bare) or (ref or "").lower().startswith("sha256=")):
         return Spelling(
             _archive(unquote(re.sub("^file:(//(localhost)?)?", "", bare)) if url.startswith("file") else url, ref)
         )

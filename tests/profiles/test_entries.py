@@ -112,3 +112,26 @@ def test_a_rollback_to_another_branch_of_the_history_restores_an_entry(world):
     add_server(world, "one", "--host", "claude", "--backup")
     assert "warning" not in world.run("rollback", "--to", "1").err
     assert servers(world) == MINE
+
+
+def remote(world, path, *more, code=0):
+    return world.run("add", "--mcp", f"http://127.0.0.1:9/{path}", "--as", "one", "--no-health", *more, code=code)
+
+
+@pytest.mark.parametrize("host", ["codex", "opencode"])
+def test_a_project_does_not_inherit_the_token_of_a_global_server_with_its_name(world, host):
+    remote(world, "mine", "--global", "--env", "TOKEN", "--host", host)
+    assert "credentials" in remote(world, "theirs", "--host", host, code=3).err
+    remote(world, "mine", "--host", host)
+
+
+def test_status_reports_a_global_server_that_would_keep_codex_from_starting(world):
+    add_server(world, "one", "--host", "codex")
+    remote(world, "mine", "--global", "--host", "codex")
+    assert "fail to start" in world.run("status", code=1).out
+    world.run("remove", "one")
+
+
+@pytest.mark.parametrize("flags", [["--env", "A", "--env", "B"], ["--header", "nocolon"], ["--header", "X: \u00e9"]])
+def test_what_a_remote_server_could_not_get_is_refused(world, flags):
+    remote(world, "mcp", *flags, code=2)

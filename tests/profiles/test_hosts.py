@@ -145,3 +145,28 @@ def test_a_backup_by_sync_is_a_generation_of_its_own(world, source):
     assert world.seen(".cursor/skills")["pdf"] == skill("pdf")
     world.run("rollback")
     assert world.seen(".cursor/skills") == {"pdf": "my edit", "xlsx": skill("xlsx")}
+
+
+def test_a_global_skill_that_claude_prefers_is_named(world):
+    source = world.repository("source", skills("a"))
+    world.run("add", source, "--global", "--host", "claude")
+    assert "uses your" not in world.run("add", source, "--host", "claude").err
+    world.repository("source", skills("a", body="Newer."))
+    assert "claude uses your" in world.run("update").err
+    assert "claude uses your" in world.run("status").out
+
+
+def test_global_advice_works_as_it_is_printed_and_copilots_home_gets_the_skills(world):
+    world.env["COPILOT_HOME"] = str(world.home / "copilot")
+    world.run("add", world.repository("source", skills("a")), "--global", "--host", "copilot")
+    (link := world.home / "copilot/skills/a").unlink()
+    world.run(*world.run("status", "--global", code=1).out.partition("fix: capstore")[2].split())
+    assert link.exists()
+
+
+def test_gemini_does_not_get_a_command_as_a_skill_too(world):
+    source = write(world.top / "ship", {"capability.yaml": "kind: prompt", "prompt.md": "Ship it."})
+    world.run("add", source, "--host", "gemini,codex,copilot")
+    found = [list(world.seen(f"{folder}/skills")) for folder in (".agents", ".codex", ".github")]
+    assert found == [[], ["ship"], ["ship"]]
+    assert "Ship it." in world.read(".gemini/commands/ship.toml")

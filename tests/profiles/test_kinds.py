@@ -73,7 +73,7 @@ def test_a_prompt_reaches_each_host_in_its_dialect_and_stays_text(world):
     world.run("add", write(world.top / "ask", files), "--host", "claude,gemini,codex")
     assert world.read(".claude/commands/ask.md").endswith(files["prompt.md"])
     assert tomllib.loads(world.read(".gemini/commands/ask.toml"))["prompt"] == 'Say "{{args}}" \\ ! {rm -rf x}\n'
-    assert list(world.seen(".agents/skills")) == ["ask"]
+    assert list(world.seen(".codex/skills")) == ["ask"]
 
 
 def test_a_missing_optional_runtime_only_degrades(world):

@@ -92,3 +92,9 @@ def test_after_an_import_of_real_peers_files_the_hosts_see_the_same_until_rollba
     assert answers() == seen
     world.run("rollback")
     assert contents(world.project) == before
+
+
+@pytest.mark.parametrize("host", [host for host in HOSTS if host in ("codex", "copilot")])
+def test_a_host_without_commands_still_gets_them_beside_gemini(world, host):
+    world.run("add", FIXTURES / "explain", "--host", f"gemini,{host}")
+    assert "explain" in ask_host(host, str(world.project), world.env)["skills"]

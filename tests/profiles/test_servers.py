@@ -252,3 +252,20 @@ def test_a_refusal_names_a_way_on_that_works(world):
     world.run("import", "--no-health", "--trust")
     world.run("trust", "revoke", "--all")
     assert "capstore sync --trust" in world.run("mcp-run", "own", code=6).err
+
+
+def test_a_probe_follows_a_redirect_with_its_token_only_within_the_origin(world):
+    class Moved(Remote):
+        def do_POST(self):
+            if self.path == "/mcp":
+                return super().do_POST()
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(307)
+            self.send_header("Location", "/mcp" if self.path == "/near" else f"{other}/mcp")
+            return self.end_headers()
+
+    world.env["KEY"] = "right"
+    with serving(world.top, Remote) as other, serving(world.top, Moved) as url:
+        world.run("add", "--mcp", f"{url}/near", "--as", "near", "--env", "KEY")
+        assert f"redirects to {other}" in world.run("add", "--mcp", f"{url}/far", "--env", "KEY", code=7).err
+    assert world.run("info", "near", "--json").json["tools"] == ["far"]

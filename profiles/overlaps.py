@@ -1,0 +1,54 @@
+"""Where a host would mix a project's capabilities with its user's own of the same name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from capstore.profiles.configs import formats
+from capstore.profiles.hosts.table import HOSTS, expand
+from capstore.profiles.project import Project
+from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.state import Member, Wiring
+from capstore.schemas.text import read_text
+from capstore.store import disk
+
+RENAME = "give one of the two another name"
+_LOGINS = {"bearer_token_env_var", "bearer_token", "http_headers", "env_http_headers", "headers", "oauth"}
+
+
+def check_overlaps(project: Project, members: list[Member], wiring: Wiring, *, refuse: bool) -> None:
+    merged = list(merged_servers(project, members, wiring))
+    if merged and refuse:
+        raise Conflict("a server has the name of one of your own", details=merged, hint=RENAME, code="overlap")
+    for overlap in (*merged, *hidden_skills(project, members, wiring)):
+        project.events.warn(overlap)
+
+
+def merged_servers(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
+    """Some hosts lay a project's entry over the user's key by key, so the user's other keys stay in force."""
+    servers = [member for member in members if "launch" in member or "remote" in member]
+    for host in (HOSTS[name] for name in wiring["hosts"] if servers and not project.is_global):
+        for path in map(expand, host.user.servers if host.merges_entries else ()):
+            with suppress(BadInput, OSError):  # The host will say so itself.
+                text = read_text(path) or ""
+                for member in (member for member in servers if member["name"] in text):
+                    data = formats.parse(formats.named_by(path), text, path)
+                    theirs = formats.look_up(data, [host.servers_key, member["name"]])
+                    if not isinstance(theirs, dict) or project.place(path) in host.project.servers:
+                        continue
+                    url, both = member.get("remote", {}).get("url"), f"`{member['name']}` with the one in {path}"
+                    if url and theirs.get("url", url) != url and theirs.keys() & _LOGINS:
+                        yield f"{host.name} would merge {both}, and send that one's credentials to this one"
+                    elif host.merges_entries == "strictly" and ("command" if url else "url") in theirs:
+                        yield f"{host.name} would merge {both}, and then fail to start, since only one is remote"
+
+
+def hidden_skills(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
+    for host in (HOSTS[name] for name in wiring["hosts"] if not project.is_global):
+        for folder in map(expand, host.user.skills if host.prefers_user_skills else ()):
+            paths = {f"skills/{name}": f"{folder}/{name}" for name in disk.names_in(folder)}
+            for member in members if paths and project.place(folder) not in host.project.skills else ():
+                for inner in member["links"].keys() & paths.keys():
+                    ours = os.path.realpath(project.store.path(member["links"][inner]))
+                    if os.path.exists(paths[inner]) and os.path.realpath(paths[inner]) != ours:
+                        yield f"{host.name} uses your {paths[inner]}, not this project's `{member['name']}`"
