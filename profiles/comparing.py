@@ -23,7 +23,7 @@ from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.text import decode, read_text
 from capstore.store import disk
 from capstore.store.objects import Store
-from capstore.store.sources.programs import last_words, run
+from capstore.store.sources.programs import git_blob, last_words, run
 
 Side = dict[str, Version]
 
@@ -174,5 +174,5 @@ def _from_git(project: Project, ref: str, name: str) -> str | None:
     known = run(["git", "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"], cwd=project.root)
     if known.returncode:
         raise BadInput(f"git does not know `{ref}` here", details=last_words(known), hint="fetch it, or name another")
-    shown = run(["git", "cat-file", "blob", f"{known.stdout.decode().strip()}:./{name}"], cwd=project.root)
-    return None if shown.returncode else decode(shown.stdout, f"{ref}:{name}")
+    data = git_blob(project.root, known.stdout.decode().strip(), name)
+    return None if data is None else decode(data, f"{ref}:{name}")

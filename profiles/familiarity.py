@@ -44,7 +44,10 @@ class Familiarity:
             and not any(map(os.path.exists, self._marks(pin, approvals)))
             for sentence in approvals.values()
             for key, text in approval(f"{sentence}, in the version that {self._root} pins").items()
-        } | {
+        } | self._new_bounds(typed)
+
+    def _new_bounds(self, typed: Collection[str]) -> Approvals:
+        return {
             key: text
             for path, present in self._servers.items()
             if (last := _last_bounds(path))["changes"]

@@ -58,6 +58,10 @@ def servers_file(project: Project, host: Host) -> str:
     return next((path for path in choices if os.path.exists(project.path(expand(path)))), choices[0])
 
 
+def servers_among(members: list[Member]) -> list[Member]:
+    return [member for member in members if "launch" in member or "remote" in member]
+
+
 def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
     layout = Layout({}, {}, {}, {})
     sections: dict[str, dict[str, str]] = {}
@@ -72,7 +76,7 @@ def lay_out(project: Project, members: list[Member], wiring: Wiring) -> Layout:
                     layout.copies[f"{folder}/{name}"] = source
                 else:
                     layout.links.setdefault(folder, {})[name] = f"{section}/{name}"
-    servers = [member for member in members if "launch" in member or "remote" in member]
+    servers = servers_among(members)
     for name in wiring["hosts"]:
         _servers(project, HOSTS[name], servers, layout)
         if wiring["read_grants"] and wiring["link_mode"] == "link" and "skills" in sections:

@@ -12,7 +12,7 @@ from capstore.profiles.layout import LAUNCHER, Layout, Wanted, servers_file
 from capstore.profiles.project import Project
 from capstore.schemas.errors import BadInput
 from capstore.schemas.text import decode, read_text
-from capstore.store.sources.programs import run
+from capstore.store.sources.programs import git_blob
 
 
 def add_leftovers(project: Project, hosts: list[str], layout: Layout) -> None:
@@ -24,7 +24,7 @@ def add_leftovers(project: Project, hosts: list[str], layout: Layout) -> None:
         with suppress(BadInput, OSError):  # A file that cannot be read is an error only when it needs an entry.
             text = read_text(project.path(path)) or ""
             if names := set(re.findall(r"mcp-run\W+([\w.-]+)", text)) - wanted:
-                committed = decode(run(["git", "cat-file", "blob", f"HEAD:./{path}"], cwd=project.root).stdout, path)
+                committed = decode(git_blob(project.root, "HEAD", path) or b"", path)
                 versions = [formats.parse(form, one, path) for one in (text, committed)]
                 for name in sorted(names):
                     entry, in_git = (formats.look_up(data, [host.servers_key, name]) for data in versions)

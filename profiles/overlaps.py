@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from capstore.profiles.configs import formats
+from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS, expand
+from capstore.profiles.layout import servers_among
 from capstore.profiles.project import Project
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.state import Member, Wiring
@@ -26,21 +28,26 @@ def check_overlaps(project: Project, members: list[Member], wiring: Wiring, *, r
 
 def merged_servers(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
     """Some hosts lay a project's entry over the user's key by key, so the user's other keys stay in force."""
-    servers = [member for member in members if "launch" in member or "remote" in member]
-    for host in (HOSTS[name] for name in wiring["hosts"] if servers and not project.is_global):
-        for path in map(expand, host.user.servers if host.merges_entries else ()):
+    servers = [] if project.is_global else servers_among(members)
+    for host in (HOSTS[name] for name in wiring["hosts"] if servers and HOSTS[name].merges_entries):
+        for path in map(expand, host.user.servers):
             with suppress(BadInput, OSError):  # The host will say so itself.
-                text = read_text(path) or ""
-                for member in (member for member in servers if member["name"] in text):
-                    data = formats.parse(formats.named_by(path), text, path)
-                    theirs = formats.look_up(data, [host.servers_key, member["name"]])
-                    if not isinstance(theirs, dict) or project.place(path) in host.project.servers:
-                        continue
-                    url, both = member.get("remote", {}).get("url"), f"`{member['name']}` with the one in {path}"
-                    if url and theirs.get("url", url) != url and theirs.keys() & _LOGINS:
-                        yield f"{host.name} would merge {both}, and send that one's credentials to this one"
-                    elif host.merges_entries == "strictly" and ("command" if url else "url") in theirs:
-                        yield f"{host.name} would merge {both}, and then fail to start, since only one is remote"
+                yield from _merged_with(path, project, host, servers)
+
+
+def _merged_with(path: str, project: Project, host: Host, servers: list[Member]) -> Iterator[str]:
+    text = read_text(path) or ""
+    named = [member for member in servers if member["name"] in text]
+    if not named or project.place(path) in host.project.servers:
+        return
+    data = formats.parse(formats.named_by(path), text, path)
+    for member in named:
+        if isinstance(theirs := formats.look_up(data, [host.servers_key, member["name"]]), dict):
+            url, both = member.get("remote", {}).get("url"), f"`{member['name']}` with the one in {path}"
+            if url and theirs.get("url", url) != url and theirs.keys() & _LOGINS:
+                yield f"{host.name} would merge {both}, and send that one's credentials to this one"
+            elif host.merges_entries == "strictly" and ("command" if url else "url") in theirs:
+                yield f"{host.name} would merge {both}, and then fail to start, since only one is remote"
 
 
 def hidden_skills(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:

@@ -64,11 +64,11 @@ def shipped_ways_out(project: Project, layout: Layout, touched: set[str]) -> App
     needed: Approvals = {}
     for place, path in layout.ways_out.items():
         if work_tree(project.root) and any(is_within(other, place) for other in touched):
-            from capstore.store.sources.programs import run  # noqa: PLC0415 - such links are rare
+            from capstore.store.sources.programs import git_listing  # noqa: PLC0415 - such links are rare
 
             steps = path.split("/")
             prefixes = ["/".join(steps[: length + 1]) for length in range(len(steps))]
             link = next(prefix for prefix in prefixes if os.path.islink(project.path(prefix)))
-            if run(["git", "-c", "core.fsmonitor=false", "ls-files", "--", link], cwd=project.root).stdout:
+            if git_listing(project.root, "--", link):
                 needed |= approval(f"write to {place}, which is outside the project")
     return needed

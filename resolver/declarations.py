@@ -30,11 +30,16 @@ class Declaration(NamedTuple):
 
 
 def read_declaration(file: File, where: str, default_name: str) -> Declaration:
+    text = declaration_text(file, where)
+    return declare(parse_yaml(text, where), where, default_name, text)
+
+
+def declaration_text(file: File, where: str) -> str:
     check_size(file.size, MANIFEST_LIMIT, where)
     text = split_bom(decode(file.read(), where))[1]
     if where.lower().endswith(".json"):
         text = text.replace("\t", " ")  # Tabs aside, JSON is YAML, and one reader gives both the same line numbers.
-    return declare(parse_yaml(text, where), where, default_name, text)
+    return text
 
 
 def declare(data: Any, where: str, default_name: str, text: str = "") -> Declaration:

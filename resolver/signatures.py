@@ -14,7 +14,7 @@ from capstore.store import disk
 from capstore.store.listing import address_of
 from capstore.store.signing import Claim, read_key, sign, signers
 from capstore.store.sources.folder import FolderTree
-from capstore.store.sources.programs import run
+from capstore.store.sources.programs import git_listing
 from capstore.store.tree import SUBMODULE, Files
 
 FILE = "capstore.sig"
@@ -32,8 +32,7 @@ def sign_folder(folder: str, key_file: str, events: Events) -> dict[str, Any]:
         raise BadInput(
             f"the secret key {key_file} lies in {folder}, and would be published with it", hint="move it out"
         )
-    others = os.fsdecode(run(["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others"], cwd=top).stdout)
-    if untracked := sorted((files.keys() & others.split("\0")) - {FILE}):
+    if untracked := sorted((files.keys() & git_listing(top, "--others")) - {FILE}):
         events.warn(
             f"the signature covers {count(len(untracked), 'file')} that git does not track, such as {untracked[0]}:"
             " commit them with it, or remove them and sign again"

@@ -81,16 +81,15 @@ class Trust:
 
     def require(self, needed: Approvals) -> None:
         missing = self.missing(needed)
-        asked = sorted(missing.values())
-        if asked and not self._assume_yes and not (self._ask and self._events.approve(asked)):
-            raise not_trusted(asked)
+        if missing and not self._assume_yes and not (self._ask and self._events.approve(sorted(missing.values()))):
+            raise not_trusted(missing)
         self.grant(missing)
 
 
-def not_trusted(sentences: list[str]) -> Denied:
+def not_trusted(missing: Approvals) -> Denied:
     return Denied(
         "this project wants to do things that you have not approved",
-        details=sentences,
+        details=sorted(missing.values()),
         hint="read the list; to allow it, run `capstore sync --trust`",
         code="not-trusted",
     )

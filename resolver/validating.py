@@ -7,7 +7,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
-from capstore.resolver.declarations import read_declaration
+from capstore.resolver.declarations import declaration_text, declare
 from capstore.resolver.finding import SKILL_FILE, capability_folders, marker
 from capstore.resolver.frontmatter import read_document
 from capstore.schemas.capability import Activation, Capability
@@ -17,7 +17,7 @@ from capstore.schemas.places import LOCK, MANIFEST
 from capstore.schemas.published import check_against
 from capstore.schemas.routing import PHASES, SHAPES, folded
 from capstore.schemas.settings import Limits
-from capstore.schemas.text import read_text, split_bom
+from capstore.schemas.text import read_text
 from capstore.schemas.toml import parse_toml
 from capstore.schemas.traits import Traits
 from capstore.schemas.yaml_text import line_of, parse_yaml
@@ -75,9 +75,8 @@ def _check(path: str) -> Iterator[Remark]:
     elif name.lower().endswith((".toml", ".ncl")):
         raise BadInput(f"{path}:1: this is a catalog's entry, which `capstore audit` checks", hint="run that")
     else:
-        traits = read_declaration(file, path, folder).traits
-        text = split_bom(read_text(path) or "")[1].replace("\t", " ")
-        for keys, cause in _idle(parse_yaml(text, path), traits):
+        data = parse_yaml(text := declaration_text(file, path), path)
+        for keys, cause in _idle(data, declare(data, path, folder, text).traits):
             yield False, f"{path}:{line_of(text, keys)}: {cause}"
 
 

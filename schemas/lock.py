@@ -52,9 +52,8 @@ class Pin(Traits, Source):
         if not self.location:
             return "remote" if self.url else "unpinned"
         if self.archives and not self.version:
-            return (
-                f"{sum(int(asset.sha256[:7], 16) for asset in self.archives.values()) % 16**7:07x}"  # Moves with each.
-            )
+            # A sum, so that it changes with any platform's archive.
+            return f"{sum(int(asset.sha256[:7], 16) for asset in self.archives.values()) % 16**7:07x}"
         return self.version or (self.commit or self.hash or "")[:7] or ("editable" if self.editable else "local")
 
 

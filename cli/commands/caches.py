@@ -32,7 +32,7 @@ def cache_push(call: Invocation, url: str, key: str | None, force: bool) -> None
         sent = count(result["sent"], "object")
         done = f"Would send {sent}" if call.dry_run else f"Sent {sent} ({size(result['bytes'])})"
         call.terminal.say(f"{done} to {result['cache']}, which had {result['present']}.")
-        if result["signed"] and not call.dry_run:
+        if result["signed"]:
             call.terminal.say(f"Signed {count(result['signed'], 'build')}.")
 
 

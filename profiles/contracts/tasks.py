@@ -12,7 +12,7 @@ from capstore.profiles.contracts.decision import read_json
 from capstore.profiles.contracts.hosting import STARTS, Stage
 from capstore.profiles.contracts.supervising import supervise
 from capstore.profiles.hosts.table import HOSTS
-from capstore.profiles.layout import server_of
+from capstore.profiles.layout import server_of, servers_among
 from capstore.profiles.policing import judge_of
 from capstore.profiles.project import Project
 from capstore.profiles.running import lease_current, starting
@@ -36,11 +36,7 @@ def run_task(project: Project, path: str, command: Sequence[str]) -> int:
         )
     folder = os.path.realpath(tempfile.mkdtemp(prefix="capstore-task-"))
     try:
-        servers = [
-            server_of(member, [*own_command(), "mcp-run"])
-            for member in members
-            if "launch" in member or "remote" in member
-        ]
+        servers = [server_of(member, [*own_command(), "mcp-run"]) for member in servers_among(members)]
         stage = Stage(project, folder, servers)
         task = stage.put(
             "task.json", {"version": VERSION, "project": project.root, "farm": farm, "contract": to_data(contract)}

@@ -26,7 +26,7 @@ from capstore.schemas.names import is_name, slug
 from capstore.schemas.places import STATE_FOLDER, is_within
 from capstore.schemas.text import read_text
 from capstore.store import disk
-from capstore.store.sources.programs import run
+from capstore.store.sources.programs import git_listing
 
 _USUAL = ("skills-lock.json", "apm.yml", ".fable/eco.json")
 Reader = Callable[[Findings, Any, str], None]
@@ -172,6 +172,4 @@ def _installed_skills(findings: Findings, *, adopt: bool) -> dict[str, str | Non
 
 def _is_tracked(path: str) -> bool:
     folder, name = os.path.split(os.path.abspath(path))
-    return os.path.isdir(folder) and bool(
-        run(["git", "-c", "core.fsmonitor=false", "ls-files", "--", name], cwd=folder).stdout
-    )
+    return os.path.isdir(folder) and bool(git_listing(folder, "--", name))

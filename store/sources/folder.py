@@ -8,7 +8,7 @@ from functools import cached_property
 from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER
 from capstore.schemas.settings import Limits
 from capstore.store.admission import check_limits
-from capstore.store.sources.programs import run
+from capstore.store.sources.programs import git_listing
 from capstore.store.tree import LINK, File, Files, Tree, on_disk, walk
 from capstore.store.worktree import work_tree
 
@@ -73,6 +73,5 @@ class FolderTree(Tree):
         if self._is_object or work_tree(self.top) is None:
             return self._own
         # The user's global ignore file is left out: a fresh clone elsewhere must take the same snapshot.
-        command = ["git", "-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null", "ls-files", "-z"]
-        result = run([*command, "--others", "--ignored", "--exclude-standard", "--directory"], cwd=self.top)
-        return self._own | {path.rstrip("/") for path in os.fsdecode(result.stdout).split("\0")[:-1]}
+        ignored = git_listing(self.top, "--others", "--ignored", "--exclude-standard", "--directory")
+        return self._own | {path.rstrip("/") for path in ignored}

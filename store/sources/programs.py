@@ -42,3 +42,14 @@ def run(
 def last_words(result: subprocess.CompletedProcess[bytes], most: int = 8) -> list[str]:
     lines = without_credentials(result.stderr.decode(errors="replace")).splitlines()
     return [line.strip() for line in lines if line.strip()][-most:]
+
+
+def git_listing(folder: str, *arguments: str) -> list[str]:
+    """What `git ls-files` names. The repository's monitor is not run, and the user's global ignore file is not read."""
+    settings = "-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null"
+    return os.fsdecode(run(["git", *settings, "ls-files", "-z", *arguments], cwd=folder).stdout).split("\0")[:-1]
+
+
+def git_blob(folder: str, commit: str, path: str) -> bytes | None:
+    shown = run(["git", "cat-file", "blob", f"{commit}:./{path}"], cwd=folder)
+    return None if shown.returncode else shown.stdout
