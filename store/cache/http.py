@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 import httpx
 
@@ -26,6 +26,9 @@ _UPLOAD_TIMEOUT = httpx.Timeout(120, connect=3)
 
 class HttpBackend:
     workers = 32
+    remedies: ClassVar[dict[int, str]] = dict.fromkeys(
+        (401, 403), "set CAPSTORE_CACHE_TOKEN or use ~/.netrc, and name the cache yourself"
+    )
 
     def __init__(self, location: Location, events: Events) -> None:
         try:
@@ -64,7 +67,7 @@ class HttpBackend:
     def write(self, name: str, content: IO[bytes]) -> None:
         with closing(self._request("PUT", name, content)) as response:
             if not response.is_success:
-                raise _refused(response)
+                raise self._refused(response)
             _drain(response)
 
     def sizes(self, folder: str) -> dict[str, int]:
@@ -76,18 +79,30 @@ class HttpBackend:
 
     def _is_absent(self, response: httpx.Response) -> bool:
         if response.status_code == 403:
-            self._events.warn(f"{self._base} answers 403, which counts as a miss; a bucket does that for what it lacks")
+            self._events.warn(
+                f"{self._base} answers 403, which counts as a miss; "
+                "a bucket does that for what it lacks, and for wrong credentials"
+            )
         elif not response.is_success and response.status_code not in (404, 410):
-            raise _refused(response)
+            raise self._refused(response)
         if not response.is_success:
             _drain(response)
         return not response.is_success
+
+    def _refused(self, response: httpx.Response) -> Unavailable:
+        remedy = self.remedies.get(response.status_code)
+        return Unavailable(
+            f"it answered {response.status_code} {response.reason_phrase}" + f"; {remedy}" * bool(remedy)
+        )
+
+    def _address(self, method: str, name: str) -> httpx.URL:
+        return self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{name}")
 
     def _request(self, method: str, name: str, content: IO[bytes] | None = None) -> httpx.Response:
         if not hasattr(self._threads, "client"):
             self._threads.client = httpx.Client(**self._settings)
         client: httpx.Client = self._threads.client
-        url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{name}")
+        url = self._address(method, name)
         attempt = 0
         while True:
             attempt += 1
@@ -138,12 +153,3 @@ def _retry_after(response: httpx.Response, default: float) -> float:
         return int(stated) if stated.isdecimal() else max(0, parsedate_to_datetime(stated).timestamp() - time.time())
     except ValueError:
         return default
-
-
-def _refused(response: httpx.Response) -> Unavailable:
-    login = (
-        "; set CAPSTORE_CACHE_TOKEN or use ~/.netrc, and name the cache yourself"
-        if response.status_code in (401, 403)
-        else ""
-    )
-    return Unavailable(f"it answered {response.status_code} {response.reason_phrase}{login}")

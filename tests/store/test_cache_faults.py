@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from capstore.store import disk
-from support.cache_servers import free_ports
+from support.cache_servers import S3_KEYS, free_ports
 from support.catalogs import entry
 from support.crashing import KILLED, die_at
 from support.servers import Quiet, serving
@@ -205,3 +205,26 @@ def test_signing_warns_of_files_that_a_commit_would_leave_out(world):
     assert not world.run("catalog", "sign", world.top / "catalog", "--key", key).err
     write(world.top / "catalog", {"notes.txt": "Mine."})
     assert "such as notes.txt" in world.run("catalog", "sign", world.top / "catalog", "--key", key).err
+
+
+@pytest.mark.parametrize("mode", ["", "&anonymous=true"])
+def test_s3_waits_as_long_as_it_is_told_and_gets_no_other_login(world, cache, mode):
+    times, seen = {}, []
+
+    class Busy(Quiet):
+        def do_GET(self):
+            seen.append(f"{self.path} {self.headers}")
+            asked = times.setdefault(self.path.partition("?")[0], [])
+            asked.append(time.monotonic())
+            if len(asked) > 1:
+                return super().do_GET()
+            self.send_response(503)
+            self.send_header("Retry-After", "1")
+            return self.end_headers()
+
+    with serving(cache.parent, Busy) as url:
+        bucket = f"s3://{cache.name}?endpoint={url}{mode}"
+        said = world.teammate().run("sync", "--cache", bucket, env=S3_KEYS | {"CAPSTORE_CACHE_TOKEN": "for-http"})
+    assert "2 objects from s3://" in said.out
+    assert all(asked[1] - asked[0] >= 1 for asked in times.values())
+    assert {("X-Amz-Signature" in request, "for-http" in request) for request in seen} == {(not mode, False)}
