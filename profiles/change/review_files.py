@@ -88,9 +88,11 @@ def _inspected_before(state: ProjectState) -> dict[str, Collection[str]]:
     return inspected
 
 
-def _running_parts(pin: Pin, farms: dict[str, list[Member]]) -> str:
+def _running_parts(use: Use, farms: dict[str, list[Member]]) -> str:
     """What of a capability a host runs without capstore, in words."""
-    own = [member for members in farms.values() for member in members if member["name"] == pin.name]
+    if commands := dict(use.approvals[0].details).get("handlers"):
+        return commands
+    own = [member for members in farms.values() for member in members if member["name"] == use.pin.name]
     features = [one for member in own for one in member.get("native_only", ()) if one.startswith("a plugin's")]
     return ", ".join(dict.fromkeys(features)) or "hooks or servers that its files declare"
 
@@ -103,9 +105,7 @@ def _approve_typed(
         if use.pin.name not in vouched:
             continue
         if use.approvals[0].kind == "declared-hooks":
-            project.events.warn(
-                f"`{use.pin.name}` comes with what a host runs by itself: {_running_parts(use.pin, farms)}"
-            )
+            project.events.warn(f"`{use.pin.name}` comes with what a host runs by itself: {_running_parts(use, farms)}")
         state.trust.grant(use.approvals)
     typed = [member for members in farms.values() for member in members if member["name"] in vouched]
     links = [link for link in outside_links_of(project, typed) if not is_shipped(project, link.path)]

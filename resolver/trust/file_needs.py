@@ -3,9 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
+from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.frontmatter import read_document
+from capstore.resolver.capabilities.json_files import as_list
 from capstore.resolver.trust.approval import Approval
 from capstore.resolver.trust.needs import settings_approval
 from capstore.resolver.trust.recorded import has_programs
@@ -37,17 +39,41 @@ def file_approvals(member: Member, source: str, on_disk: Callable[[str], str]) -
         needed.append(Approval("programs", source))
     plugin = member["links"].get(f"plugins/{member['name']}")
     if makes_a_host_run(member, on_disk) or (plugin and _runs_without_us(on_disk(plugin))):
-        needed.append(Approval("declared-hooks", source))
+        commands = "; ".join(front_matter_commands(member, on_disk))
+        needed.append(Approval("declared-hooks", source).with_details(handlers=commands))
     return needed
+
+
+def front_matter_commands(member: Member, on_disk: Callable[[str], str]) -> list[str]:
+    """The commands and addresses of the hooks and servers in a member's own text."""
+    found: list[str] = []
+    for path in _paths_that_hosts_read(member):
+        text = f"{on_disk(path)}/{SKILL_FILE}" if os.path.isdir(on_disk(path)) else on_disk(path)
+        found += _commands_in(_running_fields(text))
+    return list(dict.fromkeys(found))
+
+
+def _commands_in(declared: object) -> Iterator[str]:
+    if isinstance(declared, list):
+        for item in declared:
+            yield from _commands_in(item)
+    elif isinstance(declared, dict):
+        if isinstance(start := declared.get("command") or declared.get("url"), str):
+            yield " ".join([start, *map(str, as_list(declared.get("args")))])
+        yield from _commands_in(list(declared.values()))
+
+
+def _paths_that_hosts_read(member: Member) -> list[str]:
+    return [
+        path
+        for place, path in member["links"].items()
+        if place.startswith(("skills/", "commands/", "agents/")) and not place.endswith(".toml")
+    ]
 
 
 def makes_a_host_run(member: Member, on_disk: Callable[[str], str]) -> bool:
     """Whether a member's files declare hooks or servers, which a host runs without capstore."""
-    for place, path in member["links"].items():
-        is_read_by_hosts = place.startswith(("skills/", "commands/", "agents/")) and not place.endswith(".toml")
-        if is_read_by_hosts and _makes_a_host_run(on_disk(path)):
-            return True
-    return False
+    return any(_makes_a_host_run(on_disk(path)) for path in _paths_that_hosts_read(member))
 
 
 def file_approvals_among(keys: Collection[str], source: str) -> list[Approval]:
@@ -119,10 +145,14 @@ def _is_running_plugin(names: dict[str, str], approved_keys: Collection[str] = (
 
 
 def _declares_hooks(path: str) -> bool:
+    return bool(_running_fields(path))
+
+
+def _running_fields(path: str) -> dict[str, object]:
     try:
         data = read_bytes(path, MANIFEST_LIMIT)
         if not _MAY_SPELL_THEM.search(data.partition(b"\n---\n")[0]):
-            return False
-        return bool(read_document(literal(data), path).fields.keys() & _RUNNING_KEYS)
+            return {}
+        return {key: value for key, value in read_document(literal(data), path).fields.items() if key in _RUNNING_KEYS}
     except (OSError, BadInput):
-        return False
+        return {}

@@ -56,8 +56,11 @@ class Trust:
 
     def require(self, needed: Iterable[AnyApproval]) -> None:
         """Go on only if all are approved, or the user approves them now."""
-        missing = self.missing(needed)
-        sentences = sorted(approval.sentence for approval in missing if approval.key not in self._implied)
+        needed = list(needed)
+        missing, sentences = self.missing(needed), []
+        if asked := {approval.key for approval in missing} - self._implied:
+            # One approval may have several sentences, as for each part of a plugin that declares hooks.
+            sentences = sorted({approval.sentence for approval in needed if approval.key in asked})
         if sentences and not self._assume_yes and not (self._ask and self._events.approve(sentences)):
             raise Denied(
                 "this project wants to do things that you have not approved",

@@ -404,3 +404,16 @@ def test_the_list_that_a_user_reads_is_all_that_trust_allows(world):
     allowed = [one["what"] for one in clone.run("trust", "--json").json["approvals"]]
     assert any("on the PATH" in sentence for sentence in allowed)
     assert set(allowed) <= set(listed) == set(refused)
+
+
+def test_the_question_shows_each_command_that_front_matter_declares(world):
+    hook = {"Stop": [{"hooks": [{"type": "command", "command": "touch stopped"}]}]}
+    server = [{"s": {"command": "npx", "args": ["served"]}}]
+    files = {
+        "c/commands/go.md": front_matter(f"hooks: {json.dumps(hook)}"),
+        "c/agents/a.md": front_matter(f"mcpServers: {json.dumps(server)}"),
+    }
+    clone(world, PLUGIN | files | manifest('c = { path = "c", kind = "bundle", native = true }'))
+    asked = refused(world, "sync")
+    assert "declare (touch stopped)" in asked
+    assert "declare (npx served)" in asked
