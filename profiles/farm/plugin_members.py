@@ -90,6 +90,16 @@ class _Plugin:
                 f"the skill at the top of `{self.pin.name}` is called by its name alone, and not `PLUGIN:NAME`"
             )
 
+    def note_new_names(self, parts: list[NativePart]) -> None:
+        """Name the parts that are not called as their author wrote. A user's permissions and habits go by names."""
+        renamed = []
+        for stated, part in zip(self.parts, parts, strict=True):
+            own = part.native_name.split(":", 2)[2] if part.kind == "mcp-server" else stated.name
+            if own != part.shown_name and part.kind not in ("hook", "rule"):
+                renamed.append(f"`{own}` is `{part.shown_name}`")
+        if renamed and self._is_new:
+            self._events.note(f"for hosts that get the parts of `{self.pin.name}`, {', '.join(renamed)}")
+
     def leave_out(self, fault: str) -> None:
         if self.pin.native:
             self.member["faults"] = list(dict.fromkeys([*self.member.get("faults", ()), fault]))
@@ -179,6 +189,8 @@ def _place_native(
         whole = overlay(maker.batch, source or maker.snapshot(pin), changes, f"{pin.name}, as a plugin")
         member["links"][f"plugins/{pin.name}"] = join(whole, folder)
         member["objects"].append(whole)
+    if not pin.is_loaded_whole or not all(HOSTS[name].takes_plugins for name in settings.hosts):
+        plugin.note_new_names(parts)
     root = _root_for_programs(maker, plugin)
     member["objects"] = list(dict.fromkeys(member["objects"]))
     member["key"] = fingerprint([member["key"], member["links"]])

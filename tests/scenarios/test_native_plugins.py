@@ -395,3 +395,12 @@ def test_all_passes_over_the_top_if_the_marketplace_lists_that_plugin_elsewhere(
 def test_a_skill_that_loses_its_plugins_prefix_is_named(world, path, is_named):
     source = world.repository("solo", {MANIFEST: '{"name": "solo"}', path: skill("solo")})
     assert ("not `PLUGIN:NAME`" in world.run("add", source, "--kind", "plugin", "--host", "claude").err) == is_named
+
+
+@pytest.mark.parametrize(("hosts", "is_named"), [("claude", False), ("claude,codex", True)])
+def test_parts_that_get_other_names_are_named_as_they_are_added(world, hosts, is_named):
+    servers = {"mcpServers": {name: {"command": "cat"} for name in ("nanoBanana", "draw", "plain")}}
+    source = world.repository("source", plugin("kit", skills("draw") | {".mcp.json": json.dumps(servers)}))
+    said = world.run("add", source, "--all", "--host", hosts, "--no-health").err
+    assert ("of `kit`, `draw` is `kit-draw`, `nanoBanana` is `nanobanana`\n" in said) == is_named
+    assert "parts of" not in world.run("add", FIXTURES / "greeter").err
