@@ -188,6 +188,7 @@ HOST: Host = Host(
         servers=(f"{_HOME}/config.toml",),
         rules=RuleSetting(f"{_HOME}/config.toml", _INSTRUCTIONS),
         hooks=f"{_HOME}/hooks.json",
+        packages_key=("plugins",),
     ),
     shell_variables_key=("shell_environment_policy", "set"),
     servers_key="mcp_servers",

@@ -146,6 +146,7 @@ HOST: Host = Host(
         servers=(f"{_HOME}/.gemini/settings.json",),
         rules=RuleSetting(f"{_HOME}/.gemini/settings.json", _CONTEXT_FILES, ("GEMINI.md",), start=f"{_HOME}/.gemini"),
         hooks=f"{_HOME}/.gemini/settings.json",
+        packages_folder=f"{_HOME}/.gemini/extensions",
     ),
     expansion=Expansion(("${NAME}", "${NAME:-default}", "$NAME"), takes_cwd=True),
     merges_skills=True,

@@ -90,6 +90,10 @@ class Scope(NamedTuple):
     """A folder in which it reads every config file."""
     plugin_settings: tuple[str, ...] = ()
     """The JSON files in which its own installer enables plugins."""
+    packages_folder: str | None = None
+    """Where its own installer puts packages that `import` does not take."""
+    packages_key: tuple[str, ...] = ()
+    """Or the table in which that lists them, in the first of `servers`."""
 
     def config_files(self) -> list[str]:
         files = [*self.servers, self.grants, self.hooks, self.committed_hooks]

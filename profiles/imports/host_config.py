@@ -14,7 +14,7 @@ from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.imports.server_entry import is_ours
 from capstore.profiles.imports.server_switches import check_switches
 from capstore.profiles.project.project import Project
-from capstore.profiles.wiring.places import key_in, scope_of
+from capstore.profiles.wiring.places import scope_of
 from capstore.profiles.wiring.servers import servers_file
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import is_name
@@ -58,20 +58,6 @@ def read_host_config(imported: Imported, data: Any, path: str) -> None:
             imported.replaced.append((name, TakenEntry(file, key)))
     if entries and reader:
         imported.hosts.append(reader.name)
-
-
-def note_personal_servers(imported: Imported) -> None:
-    """Name the servers that the user keeps for this project outside it. They are not the team's to have."""
-    project = imported.project
-    for host in HOSTS.values():
-        if project.is_global or not host.project.personal_servers:
-            continue
-        place, key = host.project.personal_servers
-        path = project.path(expand_place(place))
-        with suppress(BadInput, OSError):  # The host will say so itself.
-            table = formats.look_up(formats.parse(formats.named_by(path), read_text(path), path), key_in(project, key))
-            if isinstance(table, dict) and (names := [name for name in table if not is_ours(table[name])]):
-                imported.left_out(path, f"{', '.join(names)}: those are yours alone, and work as before")
 
 
 def _settings_of(project: Project, host: Host | None) -> Iterator[dict[str, Any]]:

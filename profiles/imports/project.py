@@ -21,9 +21,10 @@ from capstore.profiles.imports.apm import APM_LOCK, read_apm
 from capstore.profiles.imports.enabled_plugins import read_enabled_plugins
 from capstore.profiles.imports.fable import read_binding
 from capstore.profiles.imports.generators import GENERATORS, is_generator_folder, read_generator_folder
-from capstore.profiles.imports.host_config import config_files, note_personal_servers, read_host_config
+from capstore.profiles.imports.host_config import config_files, read_host_config
 from capstore.profiles.imports.imported import Attempts, Imported
 from capstore.profiles.imports.installed_skills import read_installed_skills
+from capstore.profiles.imports.left_behind import name_what_stays_behind
 from capstore.profiles.imports.server_json import read_server_json
 from capstore.profiles.imports.skills_lock import read_skills_lock
 from capstore.profiles.project.project import Options, Project
@@ -100,7 +101,7 @@ def _read_all(imported: Imported, named: Sequence[str]) -> None:
             project.events.warn(f"left out: {error.message}")
     imported.name_those_that_stay()
     if not named:
-        note_personal_servers(imported)
+        name_what_stays_behind(imported)
 
 
 def _usual_files(project: Project) -> list[str]:

@@ -160,6 +160,18 @@ def test_a_persons_own_servers_for_the_project_are_named(world):
     assert "left out mine: those are yours alone" in world.run("import", "--no-health").err
 
 
+def test_what_codex_and_gemini_have_installed_themselves_is_named(world):
+    installed = {
+        ".codex/config.toml": '[plugins."notes@market"]\nenabled = true\n',
+        ".gemini/extensions/paint/gemini-extension.json": "{}",
+        ".gemini/extensions/extension-enablement.json": "{}",
+    }
+    write(world.home, installed)
+    said = world.run("import", "--global", code=2, error="bad-input").err
+    assert "left out notes@market, which codex has installed itself" in said
+    assert "left out paint, which gemini has installed itself" in said
+
+
 @pytest.mark.parametrize(
     "words",
     [
