@@ -39,6 +39,8 @@ from capstore.schemas.source import Source
 from capstore.store.packages.table import settings_for
 from capstore.store.sources.locator import Locator
 
+_AMENDING_SETTINGS = {"writable", "allow-scripts"}
+
 
 class Selection(NamedTuple):
     files: ProjectFiles
@@ -85,16 +87,20 @@ def select(
 
 
 def _amended(typed: Sequence[str], choice: Choice, present: dict[str, Request]) -> dict[str, Request]:
-    """The entries that are only given more packages, a runtime or a writable copy. Their names approve nothing."""
-    amends = choice.packages or choice.runtimes or choice.launch.writable or choice.declines_packages
-    if not amends or launch_settings(choice.launch).keys() - {"writable"} or not set(typed) <= present.keys():
+    """The entries that are only given packages, scripts, a runtime or a writable copy. Their names approve nothing."""
+    settings = launch_settings(choice.launch).keys()
+    amends = settings or choice.packages or choice.runtimes or choice.declines_packages
+    if not amends or settings - _AMENDING_SETTINGS or not set(typed) <= present.keys():
         return {}
-    return {
-        name: with_environment(
-            replace(present[name], writable=present[name].writable or choice.launch.writable), choice
-        )
-        for name in typed
-    }
+    if choice.launch.allow_scripts and not all(present[name].location for name in typed):
+        return {}  # A catalog's entry is added again by its name, which approves the scripts too.
+    amended = {}
+    for name in typed:
+        old, launch = present[name], choice.launch
+        scripts = tuple(dict.fromkeys([*old.allow_scripts, *launch.allow_scripts]))
+        request = replace(old, writable=old.writable or launch.writable, allow_scripts=scripts)
+        amended[name] = with_environment(request, choice)
+    return amended
 
 
 def enter_requests(

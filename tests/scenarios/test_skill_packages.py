@@ -286,12 +286,13 @@ def test_a_script_whose_copies_would_be_read_only_is_named_unless_skills_are_cop
     assert (world.project / ".claude/skills/two" / file).stat().st_mode & 0o200
 
 
-def test_the_entry_that_needs_a_package_allows_its_install_script(world, mirrors):
+@pytest.mark.parametrize("by_name", [False, True])
+def test_the_entry_that_needs_a_package_allows_its_install_script(world, mirrors, by_name):
     package = {"name": "native", "version": "1.0.0", "scripts": {"install": "echo 'module.exports = 7' > index.js"}}
     mirrors.npm(package, {"README": ""})
     source = folder(world, "doc", {"package.json": '{"dependencies": {"native": "1"}}'})
     assert "`allow-scripts` for the entry that needs them" in world.run("add", source, "--host", "claude").err
-    world.run("add", source, "--allow-scripts", "native")
+    world.run("add", "doc" if by_name else source, "--allow-scripts", "native")
     assert world.run("run", "--", "node", "-p", "require('native')").out == "7\n"
 
 
