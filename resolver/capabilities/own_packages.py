@@ -42,9 +42,13 @@ def own_packages(tree: Tree, folder: str, name: str, warn: Callable[[str], None]
 def plugins_packages(tree: Tree, folder: str, name: str, warn: Callable[[str], None]) -> set[str]:
     """Those of a plugin's own package.json. Claude installs them too, if a lock file lies beside it."""
     manifest = tree.get(join(folder, "package.json"))
-    if not manifest or not manifest.is_regular or not any(tree.get(join(folder, lock)) for lock in _NODE_LOCKS):
+    lock = next((lock for lock in _NODE_LOCKS if tree.get(join(folder, lock))), None)
+    if not manifest or not manifest.is_regular or not lock:
         return set()
-    return _packages_in({"package.json": manifest}, name, warn)
+    packages = _packages_in({"package.json": manifest}, name, warn)
+    if packages:
+        warn(f"`{name}` gets its npm packages by the ranges in package.json, so they may be newer than in its {lock}")
+    return packages
 
 
 def _packages_in(files: Files, name: str, warn: Callable[[str], None]) -> set[str]:

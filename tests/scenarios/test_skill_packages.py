@@ -255,7 +255,8 @@ def test_a_plugins_hooks_and_servers_get_the_packages_that_claude_would_install(
         "hook.mjs": "import left from 'left'; console.log(left)",
     }
     source = world.repository("kit", files | ({lock: "{}"} if lock else {}))
-    world.run("add", source, "--host", "claude,codex", "--no-health")
+    said = world.run("add", source, "--host", "claude,codex", "--no-health").err
+    assert (f"may be newer than in its {lock}" in said) == bool(lock)
     assert ("skills.npm" in world.listed()) == bool(lock)
     assert ("left 1" in fire(world, "codex", "SessionStart").out) == bool(lock)
     world.run("cache", "push", world.top / "cache")
