@@ -105,12 +105,13 @@ def _convert(prefix: str, entry: dict[str, Any], seen: dict[str, str], respell: 
                 variable if seen.setdefault(variable, value) == value else f"{prefix}_{variable}"
             )
     mentioned = referenced(" ".join([*words, *variables.values()]))
-    needed = {*entry.get("env_vars", ()), *(variable for variable, has_default in mentioned.items() if not has_default)}
+    needed = {variable for variable, has_default in mentioned.items() if not has_default}
+    forwarded = set(entry.get("env_vars", ()))  # Codex passes on those that are set, and starts it without the others.
     launch = Launch(
         command=words[0],
         args=tuple(words[1:]) or None,
         env=tuple(sorted(needed)),
-        optional_env=tuple(sorted(mentioned.keys() - needed)),
+        optional_env=tuple(sorted((mentioned.keys() | forwarded) - needed)),
     )
     fixed = {variable: value for variable, value in sorted(variables.items()) if value != f"${{{variable}}}"}
     return ConvertedEntry(replace(launch, variables=fixed), secrets, left_out)

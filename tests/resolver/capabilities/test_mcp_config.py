@@ -15,7 +15,7 @@ from capstore.resolver.capabilities.mcp_config import read_entry
         ({"command": "x", "env": {"A": "${{ secrets.B }}"}}, {"env": ("B",), "variables": {"A": "${B}"}}),
         (
             {"command": "x", "env_vars": ["A"], "args": ["--api-key", "hunter2-hunter2"]},
-            {"args": ("--api-key", "${S_API_KEY}"), "env": ("A", "S_API_KEY")},
+            {"args": ("--api-key", "${S_API_KEY}"), "env": ("S_API_KEY",), "optional_env": ("A",)},
         ),
         ({"command": "x", "args": ["postgres://me:hunter2@db/x"]}, {"args": ("postgres://me:${S_PASSWORD}@db/x",)}),
         (
