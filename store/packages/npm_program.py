@@ -63,7 +63,32 @@ def resolve(
         if "resolved" in entry or not (entry.get("integrity") or entry.get("inBundle")):
             raise not_from_registry(origin, name_at(place))
         packages[place] = {key: entry[key] for key in _KEPT if key in entry}
+    if absent := sorted({name for place in packages for name in _absent_optionals(packages, place)}):
+        workspace.events.warn(
+            f"the registry lacks optional packages of {origin}, so a platform that needs one will not get it:"
+            f" {', '.join(absent)}"
+        )
     return packages, {name: node_range(entries.get(f"node_modules/{name}", {})) for name in root["dependencies"]}
+
+
+def _absent_optionals(packages: Packages, place: str) -> set[str]:
+    """The optional dependencies of one entry that npm has passed over, since it could not get them."""
+    steps = place.split("/node_modules/")
+    folders = ["", *("/node_modules/".join(steps[:length]) + "/" for length in range(1, len(steps) + 1))]
+    wanted = packages[place].get("optionalDependencies", {})
+    return {name for name in wanted if not any(f"{folder}node_modules/{name}" in packages for folder in folders)}
+
+
+def _without_absent_optionals(packages: Packages) -> Packages:
+    """`npm ci` refuses a lock that names those, although `npm install` wrote it."""
+    whole = dict(packages)
+    for place, entry in packages.items():
+        if absent := _absent_optionals(packages, place):
+            whole[place] = entry | {
+                section: {name: wanted for name, wanted in entry.get(section, {}).items() if name not in absent}
+                for section in ("dependencies", "optionalDependencies")
+            }
+    return whole
 
 
 def _is_unsettled(entries: Packages) -> bool:
@@ -150,7 +175,7 @@ def _install(
             or not (entry.get("integrity") or entry.get("inBundle"))
         ):
             raise BadInput(f"the lock's entry {place} for {origin} is not valid", hint="restore the lock from git")
-    folder = workspace.folder
+    folder, packages = workspace.folder, _without_absent_optionals(packages)
     disk.write_json(f"{folder}/package.json", root | {"allowScripts": dict.fromkeys(scripts, True)})
     exact = ("ci", "--ignore-scripts", "--package-lock", "--bin-links", extent)
     disk.write_json(f"{folder}/package-lock.json", package_lock(root, _with_usual_addresses(packages)))
