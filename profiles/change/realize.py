@@ -26,7 +26,7 @@ from capstore.resolver.policy.enforce import enforce, refuse
 from capstore.resolver.policy.policy import cite
 from capstore.resolver.trust.file_needs import makes_a_host_run
 from capstore.schemas.errors import Conflict, Denied, FetchFailed
-from capstore.schemas.lock import Lock
+from capstore.schemas.lock import Lock, Pin
 from capstore.schemas.manifest import Manifest
 from capstore.schemas.places import MANIFEST, VENDOR_FOLDER
 from capstore.schemas.records import to_data
@@ -90,6 +90,7 @@ def make_farms(state: ProjectState, pinner: Pinner, builder: FarmBuilder, review
             _check_members(state, pinner, files, name, members, intent)
         except (FetchFailed, Denied, Conflict) as error:
             if isinstance(error, FetchFailed) and name == active:
+                _blame_users_of_support(error, pins, intent)
                 raise explain_failed_fetch(error, substitution, state.project.store) from None
             is_the_profiles_fault = isinstance(error, Conflict) and error.code != "incompatible"
             if name == active or is_the_profiles_fault or any(typed in pins for typed in intent.requested):
@@ -101,6 +102,14 @@ def make_farms(state: ProjectState, pinner: Pinner, builder: FarmBuilder, review
         farms.addresses[name], farms.members[name] = address, members
         at_hand.update(address for member in members for address in member["objects"])
     return farms
+
+
+def _blame_users_of_support(error: FetchFailed, pins: dict[str, Pin], intent: Intent) -> None:
+    """If what failed holds the packages that new capabilities' own files ask for, name those capabilities."""
+    users = [pin.name for pin in pins.values() if pin.own_packages and error.capability in pin.uses]
+    if new := sorted(set(users).intersection(intent.requested)):
+        error.capability = new[0]
+        error.details.append(f"the files of {', '.join(new)} ask for these; `add --no-packages` does without them")
 
 
 def _fetch_replaced_plugins(pinner: Pinner, reviewed: Reviewed, profiles: list[str]) -> None:
