@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from capstore.resolver.capabilities.own_paths import own_paths
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Files
 
@@ -12,6 +13,8 @@ _IN_SHELL = rb"cp(?<![\w-]cp) +(?:-\w+ +)*\S*" + _OWN_PLACE
 _IN_PYTHON = rb"shutil\.copy(?:2|tree)?\([^,\n]*" + _OWN_PLACE
 _IN_NODE = rb"\.(?:copyFile|cp)(?:Sync)?\([^,\n]*" + _OWN_PLACE
 _COPYING = {".sh": _IN_SHELL, ".py": _IN_PYTHON} | dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), _IN_NODE)
+_STEPS_TO_PROJECT = 3
+"""From a skill in a folder such as .claude/skills."""
 
 
 def link_troubles(files: Files) -> Iterator[str]:
@@ -25,6 +28,11 @@ def link_troubles(files: Files) -> Iterator[str]:
         yield f"seems to copy its own files in {copying[0]}, and those copies will be read-only"
     if guarded := [path for path, text in scripts.items() if _runs_only_by_its_real_path(text)]:
         yield f"compares its own path with its command line in {guarded[0]}, which through a link may then do nothing"
+    uses = {path: own_paths(path, text.decode(errors="replace")) for path, text in scripts.items()}
+    if writing := [path for path, use in uses.items() if use.writes_inside]:
+        yield f"seems to write into its own folder in {writing[0]}, and the store is read-only"
+    if climbing := [path for path, use in uses.items() if use.steps_above >= _STEPS_TO_PROJECT]:
+        yield f"seems to look for the project above its own folder in {climbing[0]}, and would find the store"
 
 
 def _runs_only_by_its_real_path(script: bytes) -> bool:

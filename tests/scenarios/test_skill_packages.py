@@ -287,6 +287,11 @@ def test_a_script_whose_copies_would_be_read_only_is_named_unless_skills_are_cop
     assert (world.project / ".claude/skills/two" / file).stat().st_mode & 0o200
 
 
+def test_a_script_that_writes_beside_itself_is_named(world):
+    source = folder(world, "doc", {"fetch.js": "fs.mkdirSync(path.join(__dirname, '.cache'))"})
+    assert "`doc` seems to write into its own folder in fetch.js" in world.run("add", source, "--host", "claude").err
+
+
 @pytest.mark.parametrize("by_name", [False, True])
 def test_the_entry_that_needs_a_package_allows_its_install_script(world, mirrors, by_name):
     package = {"name": "native", "version": "1.0.0", "scripts": {"install": "echo 'module.exports = 7' > index.js"}}
@@ -305,3 +310,25 @@ def test_a_script_that_does_nothing_through_a_link_is_named(world, given):
     write(world.project, {"capstore.toml": 'link-mode = "copy"\n' + world.read("capstore.toml")})
     world.run("sync")
     assert in_shell(world, "node .claude/skills/one/main.mjs") == "ran\n"
+
+
+def test_an_optional_package_that_the_registry_lacks_is_named_and_stops_nothing(world, mirrors):
+    optional = {"left": "^1", "fast-darwin": "1.0.0"}
+    mirrors.npm({"name": "fast", "version": "1.0.0", "optionalDependencies": optional}, {"index.js": "require('left')"})
+    source = folder(world, "doc", {"package.json": '{"dependencies": {"fast": "1"}}'})
+    assert "will not get it: fast-darwin\n" in world.run("add", source, "--host", "claude").err
+    world.run("run", "--", "node", "-e", "require('fast')")
+
+
+def test_packages_that_cannot_be_installed_are_put_down_to_their_skill(world, mirrors):
+    mirrors.npm({"name": "gone", "version": "1.0.0"}, {"README": ""})
+    (mirrors.folder / "npm/gone/-/gone-1.0.0.tgz").unlink()
+    wanting = {"SKILL.md": skill("doc"), "package.json": '{"dependencies": {"gone": "1"}}'}
+    failed = world.run("add", world.repository("source", wanting), "--host", "claude", code=4, error="fetch")
+    assert "the files of doc ask for these; `add --no-packages`" in failed.err
+    write(world.project / ".claude/skills/doc", wanting)
+    write(world.project / ".claude/skills/fine", {"SKILL.md": skill("fine")})
+    assert "left out `doc`, which stays as it is" in world.run("import").err
+    assert list(world.listed()) == ["fine"]
+    assert (world.project / ".claude/skills/doc/package.json").is_file()
+    assert not (world.project / "capabilities/doc").exists()

@@ -1,0 +1,76 @@
+"""What a script does with paths that it works out from its own. It is read line by line, so this is a good guess."""
+
+import re
+from typing import NamedTuple
+
+_SIGNS = ("__file", "__dirname", "import.meta", "BASH_SOURCE", "$0", "${0")
+"""A script that has none of these is spared the patterns."""
+_FILE, _FOLDER = "__file__", "__dirname"
+_SPELLINGS = {
+    _FILE: r"__filename|import\.meta\.(?:url|filename)|BASH_SOURCE|(?<=[ \"]\$)\{?0\b",
+    _FOLDER: r"import\.meta\.dirname",
+}
+_ASSIGNMENT = r"\s*(?:(?:export|const|let|var|local|readonly) +)*(\w+)(?: *: *[\w.]+)? *=(?![=>])(.*)"
+_NAME = r"(?<![\w.'-])\w+\b(?!['=])"
+_STEP_UP = r"\.parent\b|\bdirname\b|(?<![\w.])\.\.(?![\w.])|\bURL\(|\.with_name\b"
+_STEP_DOWN = r"""(?:/ *["']?|, *["'])\.?\w"""
+_NO_LONGER_A_PATH = (
+    r"read(?!link)|load|open\(|require\(|import\(|exists|subprocess|spawn|exec|argv|environ|getenv|\.env\b|:-"
+    r"|\$\((?!\s*(?:cd|dirname|realpath|readlink|CDPATH))"
+)
+_WRITES = (
+    r"PATH[^=]*\.(?:write_text|write_bytes|mkdir|touch)\("
+    r"""|PATH[^=]*\.open\( *["'][wax]"""
+    r"""|\bopen\([^,]*PATH.*, *(?:mode=)?["'][wax]b?\+?["']"""
+    r"|(?:makedirs|mkdir|sqlite3\.connect|writeFile|appendFile|createWriteStream)(?:Sync)?\([^,]*PATH"
+    r"""|(?:(?<![=-])>|\bmkdir -p|\btouch|\btee(?: -a)?) *"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
+)
+_LONGEST_LINE = 400
+
+
+class OwnPaths(NamedTuple):
+    writes_inside: bool = False
+    """Whether it writes into its skill's folder."""
+    steps_above: int = 0
+    """How far above that folder it looks."""
+
+
+def own_paths(path: str, script: str) -> OwnPaths:
+    """`path` is the script's place within its skill."""
+    if not any(sign in script for sign in _SIGNS):
+        return OwnPaths()
+    depth, writes, highest = path.count("/") + 1, False, 0
+    heights = {_FILE: 0, _FOLDER: 1}  # For each name that holds such a path: how many steps it is above the script.
+    for line in script.splitlines():
+        is_code = len(line) <= _LONGEST_LINE and not line.lstrip().startswith(("#", "//", "*"))
+        if not is_code or not any(word in line for word in (*_SIGNS, *heights)):
+            continue
+        target, text = _parts_of(line)
+        if not (used := heights.keys() & re.findall(_NAME, text)):
+            continue
+        height = max(heights[name] for name in used) + _steps_up(text)
+        highest = max(highest, height)
+        if height <= depth and re.search(_WRITES, _with_mark(text, used)):
+            writes = True
+        if target and not re.search(_NO_LONGER_A_PATH, text):
+            heights[target] = height - len(re.findall(_STEP_DOWN, text))
+    return OwnPaths(writes, max(highest - depth, 0))
+
+
+def _parts_of(line: str) -> tuple[str | None, str]:
+    """The name that a line assigns to, and the rest of it, with one spelling for the script's file and folder."""
+    for name, others in _SPELLINGS.items():
+        line = re.sub(others, name, line)
+    if assignment := re.fullmatch(_ASSIGNMENT, line):
+        return assignment[1], assignment[2]
+    return None, line
+
+
+def _steps_up(text: str) -> int:
+    numbered = sum(int(number) + 1 for number in re.findall(r"\.parents\[(\d)\]", text))
+    return numbered + len(re.findall(_STEP_UP, text))
+
+
+def _with_mark(text: str, names: set[str]) -> str:
+    """The text with PATH for each of these names, and for nothing else."""
+    return re.sub(_NAME, lambda found: "PATH" if found[0] in names else found[0].replace("PATH", "path"), text)
