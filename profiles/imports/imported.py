@@ -67,7 +67,7 @@ class Imported:
         name = usable_name(name)
         if error := self.earlier.broken.get(name):
             self.errors.append(error)
-            self._leave(name, where, _as_reason(error, where))
+            self.leave(name, where, _as_reason(error, where))
             return
         first = self.requests.setdefault(name, request)
         self.origins.setdefault(name, where)
@@ -109,12 +109,12 @@ class Imported:
         try:
             yield
         except CannotKeep as reason:
-            self._leave(name, where, str(reason))
+            self.leave(name, where, str(reason))
         except (BadInput, FetchFailed) as error:
             self.errors.append(error)
-            self._leave(name, where, _as_reason(error, where))
+            self.leave(name, where, _as_reason(error, where))
 
-    def _leave(self, name: str, where: str, reason: str) -> None:
+    def leave(self, name: str, where: str, reason: str) -> None:
         self.untouched.add(name)
         self.left_out(where, f"`{name}`, which stays as it is: {reason}")
 

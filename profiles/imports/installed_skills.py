@@ -1,9 +1,12 @@
 """The skills that lie in hosts' folders."""
 
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
 from capstore.profiles.imports.imported import Imported
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction.copies import digest_at
@@ -17,6 +20,16 @@ from capstore.store import disk
 from capstore.store.origins import is_tracked
 
 
+class _Installed(NamedTuple):
+    name: str
+    place: str
+    real: str
+    """Its place once links are followed."""
+    host: str
+    has_home: bool
+    """Whether it is a link to a folder that is none of a host's, and that can stay."""
+
+
 def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str | None]:
     """The digests of the skills in hosts' folders that are not ours. Those of no known origin get a new home."""
     project = imported.project
@@ -26,39 +39,69 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     for place, host_name in _skill_places(project):
         folders.setdefault(project.place(place), host_name)  # A folder stands for the host that prefers it most.
         imported.state.trust.require(reading_approval(project, place))
-    for folder, host_name in folders.items():
-        for entry, found in skills_in(project.path(folder)).items():
-            place, path = f"{folder}/{entry}", project.path(f"{folder}/{entry}")
-            if (
-                place in imported.state.receipts["copies"]
-                or f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "")
-                or not (adopt or found.name in known)
-            ):
-                continue
-            imported.hosts.append(host_name)
-            imported.state.trust.require(reading_approval(project, place))
-            if is_tracked(path):
-                imported.shipped.add(place)
-            real, digest = project.place(place), digest_at(path, as_copied=True)
-            if digests.setdefault(found.name, digest) != digest and found.name not in known:
-                project.events.warn(f"{place} differs from another `{found.name}`, which takes its place")
-            if found.name in imported.untouched:
-                continue
-            if found.name in imported.requests:
-                imported.relocations.setdefault(place, None)
-            elif not any(is_within(real, other) for other in folders):  # A link to a folder that has a home already.
-                imported.want(found.name, Request(path=real), place)
-                imported.relocations[place] = None
-            else:
-                home = _free_home(project, found.name)
-                imported.want(found.name, Request(path=home), place)
-                imported.pinner.fetcher.expect_move(project.path(home), project.path(real))
-                imported.relocations |= {place: None, real: home}
+    skills = [skill for skill in _skills_of_others(imported, folders) if adopt or skill.name in known]
+    for skill in skills:
+        imported.state.trust.require(reading_approval(project, skill.place))
+    _leave_bound_skills(imported, [skill for skill in skills if skill.name not in known])
+    for name, place, real, host_name, has_home in skills:
+        imported.hosts.append(host_name)
+        if is_tracked(project.path(place)):
+            imported.shipped.add(place)
+        digest = digest_at(project.path(place), as_copied=True)
+        if name not in imported.untouched and digests.setdefault(name, digest) != digest and name not in known:
+            project.events.warn(f"{place} differs from another `{name}`, which takes its place")
+        if name in imported.untouched:
+            continue
+        if name in imported.requests:
+            imported.relocations.setdefault(place, None)
+        elif has_home:
+            _take(imported, name, place, real, {})
+        else:
+            home = _free_home(project, name)
+            _take(imported, name, place, home, {real: home})
     if imported.shipped & imported.relocations.keys():
         project.events.note(
             'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
         )
     return digests
+
+
+def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_Installed]:
+    project = imported.project
+    for folder, host_name in folders.items():
+        for entry, found in skills_in(project.path(folder)).items():
+            place = f"{folder}/{entry}"
+            is_our_link = f"{STATE_FOLDER}/current/" in (disk.link_target(project.path(place)) or "")
+            if not is_our_link and place not in imported.state.receipts["copies"]:
+                real = project.place(place)
+                has_home = not any(is_within(real, other) for other in folders)
+                yield _Installed(found.name, place, real, host_name, has_home)
+
+
+def _leave_bound_skills(imported: Imported, skills: list[_Installed]) -> None:
+    """Leave those that a move would break. No reading of a script is sure, so name the others that have scripts."""
+    project = imported.project
+    by_path = {project.path(skill.real): skill for skill in reversed(skills)}
+    moving = {path: skill.name for path, skill in by_path.items() if not skill.has_home}
+    reasons = bound_skills(project, by_path, moving)
+    for path, skill in sorted(by_path.items()):
+        if path in reasons:
+            imported.leave(skill.name, skill.place, reasons[path])
+        elif has_scripts(path):
+            imported.warnings.setdefault(skill.name, []).append(
+                f"the scripts of `{skill.name}` now run from a read-only copy in the store; try them once"
+            )
+
+
+def _take(imported: Imported, name: str, place: str, source: str, moves: dict[str, str]) -> None:
+    """Import a skill from a folder, unless an earlier attempt has found it broken."""
+    project = imported.project
+    imported.want(name, Request(path=source), place)
+    if name in imported.untouched:
+        return
+    imported.relocations |= {place: None} | moves
+    for old, new in moves.items():
+        imported.pinner.fetcher.expect_move(project.path(new), project.path(old))
 
 
 def _skill_places(project: Project) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ _PLUGIN_ROOT = re.compile(rb"CLAUDE_PLUGIN_ROOT\}?\"?/([\w.@+/-]+)")
 # A script reaches a sibling in many ways, but nearly all spell its name as a string, a path step or a module.
 _WORD = re.compile(rb"(?:[\"'/]|\bfrom |\bimport )([\w-]+)(?=[\"'/.\s])")
 _CLIMBS = re.compile(rb"\.\.[/\"']|\.parents?\b|dirname")
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".bash", ".zsh", ".rb", ".pl")
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".bash", ".zsh", ".rb", ".pl")
 
 
 def outside_references(tree: Tree, folder: str) -> list[str]:
@@ -70,7 +70,7 @@ def _mentions(tree: Tree, path: str, file: File, home: str) -> Iterator[str]:
             yield from (join(start, mention.decode().rstrip(".")) for start in {os.path.dirname(path), home})
     if b"CLAUDE_PLUGIN_ROOT" in data and (root := plugin_root(tree, home)) is not None:
         yield from (join(root, mention.decode().rstrip(".")) for mention in set(_PLUGIN_ROOT.findall(data)))
-    if (file.kind == EXECUTABLE or path.endswith(_SCRIPTS)) and _CLIMBS.search(data):
+    if (file.kind == EXECUTABLE or path.endswith(SCRIPT_SUFFIXES)) and _CLIMBS.search(data):
         parent = os.path.dirname(home)
         siblings = {word.decode() for word in _WORD.findall(data)}.intersection(tree.children(parent))
         yield from (join(parent, name) for name in siblings if parent or marker(tree, name))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 
 import pytest
@@ -239,3 +240,30 @@ def test_an_entry_under_opencodes_servers_key_is_not_left_beside_ours(world):
     world.run("status")
     world.run("rollback")
     assert world.read("opencode.json") == before
+
+
+BOUND = {
+    "look for the project": {"scripts/v.py": 'print((Path(__file__).resolve().parents[4] / "VERSION").read_text())'},
+    "look for the project above": {"scripts/v.sh": 'cat "$(dirname "$0")/../../../../VERSION"'},
+    "write into its own folder": {"add.py": 'log = Path(__file__).parent / "log.md"\nlog.open("a").write("x")'},
+    "refers to VERSION": {"notes.md": "Read ../../../VERSION first."},
+    "refers to .claude/skills/shared/style.md": {"notes.md": "Read ../shared/style.md first."},
+    "lose its .env, which git ignores": {".env": "A=1", ".gitignore": ".env"},
+}
+
+
+@pytest.mark.parametrize("reason", BOUND)
+def test_a_skill_that_works_only_where_it_is_stays_there_and_so_does_one_that_needs_it(world, reason):
+    folder = world.project / ".claude/skills"
+    world.commit(world.project, {"VERSION": "1.0", ".claude/skills/shared/style.md": "Be brief."})
+    write(folder / "bound", {"SKILL.md": skill("bound")} | BOUND[reason])
+    write(folder / "needy", {"SKILL.md": skill("needy", "See ../bound/SKILL.md.")})
+    write(folder / "free", {"SKILL.md": skill("free", "See ../other/SKILL.md."), "run.sh": "echo hi > out"})
+    write(folder / "other", {"SKILL.md": skill("other")})
+    said = world.run("import").err
+    assert re.search(f"left out `bound`, which stays as it is: .*{reason}", said)
+    assert "left out `needy`, which stays as it is: it refers to " in said
+    assert re.findall(r"the scripts of `(\w+)` now run from a read-only copy", said) == ["free"]
+    assert list(world.listed()) == ["free", "other"]
+    assert sorted(path.name for path in folder.iterdir() if not path.is_symlink()) == ["bound", "needy", "shared"]
+    world.run("status")

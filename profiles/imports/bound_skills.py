@@ -1,0 +1,70 @@
+"""Skills that work only in the folder where their user has them. `import` leaves those there."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+
+from capstore.profiles.project.project import Project
+from capstore.resolver.capabilities.link_troubles import link_troubles
+from capstore.resolver.capabilities.own_packages import script_files
+from capstore.resolver.capabilities.references import SCRIPT_SUFFIXES, outside_references
+from capstore.schemas.errors import BadInput
+from capstore.schemas.places import is_within
+from capstore.schemas.settings import Limits
+from capstore.store.tree import EXECUTABLE, Files
+from capstore.store.trees.folder import FolderTree
+
+_CAN_BE_MADE_AGAIN = r"(^|/)(node_modules|\.?venv|\.\w+_cache)/|\.(pyc|log|swp)$|~$"
+
+
+def bound_skills(project: Project, paths: Iterable[str], moving: Mapping[str, str]) -> dict[str, str]:
+    """Those of the skills that have to stay, each with the reason. `moving` has the names of those that would move."""
+    reasons = {}
+    for path in paths:
+        if trouble := next(link_troubles(_scripts(path)), None):
+            reasons[path] = f"it {trouble}"
+        elif ignored := _ignored_files(path):
+            reasons[path] = f"hosts would lose its {ignored[0]}, which git ignores"
+    references = {path: _references(project, path) for path in moving}
+    while bound := _with_broken_references(project, moving, references, reasons):  # Each may hold back others.
+        reasons |= bound
+    return reasons
+
+
+def has_scripts(path: str) -> bool:
+    return any(file.kind == EXECUTABLE or name.endswith(SCRIPT_SUFFIXES) for name, file in _scripts(path).items())
+
+
+def _scripts(path: str) -> Files:
+    with suppress(BadInput):  # That is said when it is pinned.
+        return script_files(FolderTree(path, Limits(), is_object=True), "")
+    return {}
+
+
+def _ignored_files(path: str) -> list[str]:
+    with suppress(BadInput):
+        everything, taken = (FolderTree(path, Limits(), is_object=whole).under("") for whole in (True, False))
+        return sorted(name for name in everything.keys() - taken if not re.search(_CAN_BE_MADE_AGAIN, name))
+    return []
+
+
+def _with_broken_references(
+    project: Project, moving: Mapping[str, str], references: Mapping[str, list[str]], staying: Collection[str]
+) -> dict[str, str]:
+    """A reference holds only if it is to a neighbour that moves too, and that keeps its folder's name."""
+    alike = {path for path, name in moving.items() if path not in staying and os.path.basename(path) == name}
+    bound = {}
+    for path in moving.keys() - staying:
+        folder = os.path.dirname(path)
+        if lost := [other for other in references[path] if other not in alike or os.path.dirname(other) != folder]:
+            bound[path] = f"it refers to {project.place(lost[0])} by a path that would no longer lead there"
+    return bound
+
+
+def _references(project: Project, path: str) -> list[str]:
+    top = project.root if is_within(path, project.root) else os.path.dirname(path)
+    with suppress(BadInput):
+        tree = FolderTree(top, Limits(), is_object=True)
+        return [f"{top}/{other}" for other in outside_references(tree, os.path.relpath(path, top))]
+    return []
