@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+from capstore.schemas.places import is_within
 from capstore.store.programs import git_in, git_listing
 from capstore.store.worktree import work_tree
 
@@ -36,6 +37,16 @@ def ignored_among(folder: str, names: list[str]) -> list[str]:
         listed = git_in(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *paths)
         ignored += [path for path in os.fsdecode(listed.stdout).split("\0") if path and "__pycache__" not in path]
     return ignored
+
+
+def privately_excluded(folder: str, names: list[str]) -> list[str]:
+    """Those of the paths, named from a folder, that hold untracked files which only git's exclude file hides."""
+    paths = [f":(literal){name}" for name in names]
+    shown, with_exclude = (
+        set(git_listing(folder, "--others", ignoring, "--", *paths))
+        for ignoring in ("--exclude-per-directory=.gitignore", "--exclude-standard")
+    )
+    return [name for name in names if any(is_within(path, name) for path in shown - with_exclude)]
 
 
 def is_ignored(path: str) -> bool:

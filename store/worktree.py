@@ -1,6 +1,7 @@
 """Finding the git work tree around a folder, without starting git."""
 
 import os
+from contextlib import suppress
 from functools import cache
 
 from capstore.schemas.places import is_within
@@ -52,6 +53,19 @@ def main_checkout(top: str) -> str:
     if os.path.realpath(os.path.dirname(named)) != top:
         return top
     return shared.removesuffix("/.git")
+
+
+def work_trees(shared_folder: str) -> dict[str, str]:
+    """The top of each work tree of a repository, by its name. That of the main one is empty."""
+    tops = {}
+    if shared_folder.endswith("/.git"):
+        tops[""] = os.path.dirname(shared_folder)
+    with suppress(OSError):
+        for name in sorted(os.listdir(f"{shared_folder}/worktrees")):
+            own = f"{shared_folder}/worktrees/{name}"
+            with suppress(OSError), open(f"{own}/gitdir", "rb") as file:
+                tops[name] = os.path.realpath(os.path.dirname(os.path.join(own, os.fsdecode(file.read().strip()))))
+    return tops
 
 
 @cache

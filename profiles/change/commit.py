@@ -1,5 +1,6 @@
 """Stage 6, commit: try what is new, then apply the plan all or nothing. The approvals are saved with it."""
 
+from capstore.profiles.change.hidden_files import hidden_files
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.plan import PlannedChange
 from capstore.profiles.change.state import ProjectState
@@ -34,6 +35,9 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
             project.events.note(f"your {backup['path']} is kept as {backup['saved']}")
     if planned.vendored and (hidden := hidden_from_git(project, planned.vendored)):
         project.events.warn(hidden)
+    elif any(step["path"].endswith("/info/exclude") for step in outcome.plan):
+        for sentence in hidden_files(project):
+            project.events.warn(sentence)
     for step in planned.next_steps:
         project.events.note(step)
     return outcome

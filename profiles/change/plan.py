@@ -20,7 +20,8 @@ from capstore.profiles.transaction.observe import Goal, observe
 from capstore.profiles.transaction.plan import Plan
 from capstore.profiles.transaction.planner import Reconciled, reconcile
 from capstore.profiles.wiring.gaps import gaps
-from capstore.profiles.wiring.layout import drop_lines_of_removed_work_trees, lay_out
+from capstore.profiles.wiring.git_exclude import drop_lines_of_removed_work_trees
+from capstore.profiles.wiring.layout import lay_out
 from capstore.profiles.wiring.name_overlaps import refuse_hiding
 from capstore.profiles.wiring.next_steps import next_steps
 from capstore.profiles.wiring.outside_links import writing_approvals

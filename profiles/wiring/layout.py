@@ -1,15 +1,12 @@
 """What a farm should look like from outside: which links, copies and config entries, and where."""
 
-import os
-import re
 from collections.abc import Collection
-from contextlib import suppress
 
-from capstore.profiles.configs import formats
 from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.generations import active_farm, members_of
 from capstore.profiles.project.project import Project
+from capstore.profiles.wiring.git_exclude import keep_out_of_git
 from capstore.profiles.wiring.hooks import script_folders, want_hook_entries
 from capstore.profiles.wiring.places import (
     Folder,
@@ -30,11 +27,8 @@ from capstore.profiles.wiring.rules import (
 from capstore.profiles.wiring.servers import want_servers
 from capstore.profiles.wiring.shell import want_shell_entry
 from capstore.profiles.wiring.skill_folders import folders_for_skills
-from capstore.schemas.errors import BadInput
 from capstore.schemas.places import VENDOR_FOLDER, is_within
-from capstore.schemas.state import Generation, Member, Wiring
-from capstore.schemas.text import read_text
-from capstore.store.worktree import git_folders, work_tree
+from capstore.schemas.state import Generation, Member
 
 
 def lay_out(
@@ -60,7 +54,7 @@ def lay_out(
         if wiring["read_grants"] and not copy_all and ("skill" in kinds or any("native" in one for one in members)):
             _read_grant(project, host, layout)
     if not project.is_global:
-        _keep_out_of_git(project, wiring, personal_files, layout)
+        keep_out_of_git(project, wiring, personal_files, layout)
     if "auto_sync" in wiring:
         from capstore.profiles.wiring.git_hooks import want_git_hooks  # noqa: PLC0415 - it asks git, which is slow
 
@@ -144,49 +138,3 @@ def _read_grant(project: Project, host: Host, layout: Layout) -> None:
     if path and not is_within(objects, project.root):
         key = key_in(project, host.grants_key)
         layout.want(resolve_place(project, path, layout), "json", WantedEntry([*key, objects], objects, adopt=False))
-
-
-def drop_lines_of_removed_work_trees(project: Project, layout: Layout) -> None:
-    """All work trees share git's exclude file, where a removed one's lines would go on hiding files."""
-    top = work_tree(project.root)
-    if top is None or (folders := git_folders(top)) is None:
-        return
-    place = project.place(f"{folders[1]}/info/exclude")
-    with suppress(BadInput, OSError):
-        for label, lines in formats.parse("block", read_text(project.path(place)), place).items():
-            _, separator, name = label.rpartition(" in ")
-            is_folder_of_a_project = os.path.isdir(os.path.join(top, label))
-            if separator and not is_folder_of_a_project and not os.path.isdir(f"{folders[1]}/worktrees/{name}"):
-                layout.want(place, "block", WantedEntry([label], lines, leftover=True))
-
-
-def _keep_out_of_git(project: Project, wiring: Wiring, personal_files: Collection[str], layout: Layout) -> None:
-    """Name the links and copies in git's private exclude file. They differ by profile, and dangle in a fresh clone."""
-    top = work_tree(project.root)
-    if top is None or (folders := git_folders(top)) is None:
-        return
-    own_folder, shared_folder = folders
-    inside = os.path.relpath(project.root, top)
-    places = [f"{folder}/{name}" for folder, names in layout.links.items() for name in names]
-    places += layout.copies.keys() - layout.committed
-    places += personal_files
-    private = {path for name in wiring["hosts"] for path in HOSTS[name].project.private}
-    places += [place for place in layout.configs if place in map(project.place, private)]
-    start = f"/{inside}/".removeprefix("/./").removeprefix("/")
-    if listed := "\n".join(sorted(f"/{start}{place}" for place in places if not place.startswith("/"))):
-        label = inside
-        if own_folder != shared_folder:
-            label += f" in {os.path.basename(own_folder)}"
-        patterns = re.sub(r"[\\*?\[ ]", r"\\\g<0>", listed).split("\n")
-        layout.want(project.place(f"{shared_folder}/info/exclude"), "block", WantedEntry([label], patterns))
-    for name in wiring["hosts"]:
-        host = HOSTS[name]
-        if not host.ignore_file:
-            continue
-        folder = host.project.skills[0]
-        has_skills = any(is_within(place, folder) for place in places)
-        if "shared" in wiring:
-            has_skills = wiring["shared"]["has_skills"]
-        if has_skills:
-            exception = WantedEntry(["skills"], [f"!/{folder}/*"])
-            layout.want(resolve_place(project, host.ignore_file, layout), "block", exception)

@@ -269,3 +269,26 @@ def test_a_damaged_object_that_cannot_be_fetched_again_is_not_linked(world):
     world.project = write(world.top / "other", {name: world.read(name) for name in ("capstore.toml", "capstore.lock")})
     assert world.run("sync", "--json", code=5, error="damaged-store").json["error"]["code"] == "damaged-store"
     assert world.seen() == {}
+
+
+def test_another_work_trees_link_does_not_hide_a_skill_of_the_users_from_git(world):
+    world.commit(world.project)
+    world.run("add", FIXTURES / "greeter", "--host", "claude")
+    world.commit(world.project)
+    linked = world.top / "linked"
+    world.git(world.project, "worktree", "add", "-q", linked)
+    write(linked, {".claude/skills/greeter/SKILL.md": "Mine."})
+    assert world.git(linked, "status", "--porcelain", "-uall") == "?? .claude/skills/greeter/SKILL.md"
+    assert world.git(world.project, "status", "--porcelain") == ""
+
+
+def test_a_file_that_another_work_trees_link_hides_from_git_is_named(world):
+    world.commit(world.project)
+    linked = world.top / "linked"
+    world.git(world.project, "worktree", "add", "-q", linked)
+    write(linked, {".claude/commands/explain.md": "Mine.", ".claude/settings.local.json": "{}"})
+    line = f"`git -C {linked} add --force .claude/commands/explain.md`"
+    assert line in world.run("add", FIXTURES / "explain", FIXTURES / "greeter", "--host", "claude").err
+    assert line in world.run("status").out
+    world.git(linked, "add", "--force", ".claude/commands/explain.md")
+    assert "git ignores" not in world.run("status").out

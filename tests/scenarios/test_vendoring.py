@@ -95,10 +95,11 @@ def test_an_ignore_file_that_hides_them_is_named(world, source):
 def test_a_work_trees_lines_that_hide_them_are_named_and_go_with_it(world):
     world.commit(world.project)
     source = world.repository("source", skills("a", "b"))
+    write(world.project, {"capstore.toml": 'link-mode = "copy"\n'})
     world.run("add", source, "--only", "a", "--host", "claude")
     world.commit(world.project)
     shell(world, "git worktree add -q ../linked && cd ../linked && capstore sync")
-    write(world.project, {"capstore.toml": 'link-mode = "vendor"\n' + world.read("capstore.toml")})
+    write(world.project, {"capstore.toml": world.read("capstore.toml").replace('"copy"', '"vendor"')})
     assert "such as .claude/skills/a/SKILL.md" in world.run("sync").err
     assert "`git add --force .claude/skills/a`" in world.run("status", code=1).out
     shell(world, "git add --force .claude/skills/a && capstore status && git reset -q")
@@ -122,3 +123,13 @@ def test_a_clones_index_cannot_claim_the_users_files(world):
     write(world.project, {".agents/capstore/vendored.txt": index})
     world.run("sync")
     assert all(os.path.exists(os.path.normpath(world.project / place)) for place in places)
+
+
+def test_a_personal_skill_changes_nothing_that_git_shows_for_gemini(world):
+    world.commit(world.project, {"capstore.toml": 'link-mode = "vendor"\n', ".geminiignore": "secrets/\n"})
+    source = world.repository("source", skills("a", "b"))
+    world.run("add", source, "--only", "a", "--host", "claude,gemini")
+    world.commit(world.project)
+    world.run("add", source, "--only", "b", "--local")
+    assert world.git(world.project, "status", "--porcelain") == ""
+    assert "!/.agents/skills/*" in world.read(".geminiignore")

@@ -1,0 +1,42 @@
+"""Users' files that git ignores because another work tree has a link or copy of that name."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.project.project import Project
+from capstore.profiles.project.texts import PERSONAL
+from capstore.profiles.wiring.git_exclude import blocks_in, paths_in, work_tree_of
+from capstore.store.worktree import git_folders, work_tree, work_trees
+
+_MEANT_TO_BE_IGNORED = (
+    PERSONAL.manifest,
+    PERSONAL.lock,
+    *(path for host in HOSTS.values() for path in host.project.private),
+)
+
+
+def hidden_files(project: Project) -> Iterator[str]:
+    """A sentence for each work tree of the project's repository that has some."""
+    top = work_tree(project.root)
+    if top is None or (folders := git_folders(top)) is None:
+        return
+    hidden_by: dict[str, set[str]] = {}
+    for label, lines in blocks_in(folders[1]).items():
+        hidden_by.setdefault(work_tree_of(label, top), set()).update(lines)
+    all_lines = {line for lines in hidden_by.values() for line in lines}
+    for name, folder in work_trees(folders[1]).items():
+        of_others = all_lines - hidden_by.get(name, set())
+        present = [path for path in sorted(paths_in(of_others)) if _is_users_own(f"{folder}/{path}")]
+        if not present:
+            continue
+        from capstore.store.origins import privately_excluded  # noqa: PLC0415 - it asks git, which is slow
+
+        if paths := privately_excluded(folder, present):
+            line = shlex.join(["git", "-C", folder, "add", "--force", *paths])
+            yield f"git ignores your {paths[0]} in {folder}, as another work tree has one from capstore; run `{line}`"
+
+
+def _is_users_own(path: str) -> bool:
+    return os.path.exists(path) and not os.path.islink(path) and not path.endswith(_MEANT_TO_BE_IGNORED)
