@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from capstore.profiles.actions.sync import sync_from
 from capstore.profiles.change.outcome import skipped_notice
-from capstore.profiles.change.state import ProjectState, changing
+from capstore.profiles.change.state import ProjectState, changing, trust_for
 from capstore.profiles.hooks.verdict import merged, reply_to
 from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS
@@ -24,7 +24,6 @@ from capstore.profiles.project.generations import (
 from capstore.profiles.project.project import Options, Project
 from capstore.profiles.project.receipts import RECEIPTS, read_receipts
 from capstore.profiles.project.texts import OWN, PERSONAL, Texts, is_set
-from capstore.resolver.trust.ledger import Trust
 from capstore.schemas.errors import CapstoreError, describe_os_error
 from capstore.schemas.events import Events
 from capstore.schemas.places import PATCHES
@@ -88,7 +87,7 @@ def startup_reply(host: Host, message: str) -> str:
 def _sync(asked: Project) -> AutoSynced:
     listener, asked_at = _Listener(), time.time_ns()
     project = Project(asked.root, Store(asked.store.home, listener))
-    with changing(project, _OPTIONS, Trust(project.store, ask=False, root=project.root)) as state:
+    with changing(project, _OPTIONS, trust_for(project)) as state:
         if record := _record_since(project, asked_at):  # Another server's launcher got here first.
             return AutoSynced([], [], "".join(record.get("reason", ())))
         if state.receipts["held"]:

@@ -4,17 +4,16 @@ from capstore.profiles.change.all_approvals import asked_by_files, asked_by_lock
 from capstore.profiles.change.files import read_files
 from capstore.profiles.change.layers import stack_of
 from capstore.profiles.change.sources import open_sources
-from capstore.profiles.change.state import ProjectState, looking
+from capstore.profiles.change.state import ProjectState, looking, trust_for
 from capstore.profiles.project.project import Options, Project
 from capstore.resolver.trust.approval import RecordedApproval
 from capstore.resolver.trust.confinement import remember_confinements
 from capstore.resolver.trust.first_use import remember_uses
-from capstore.resolver.trust.ledger import Trust
 
 
 def missing_approvals(project: Project, *, offline: bool) -> list[RecordedApproval]:
     """The approvals that the project needs and the user has not given."""
-    silent = Trust(project.store, dry_run=True, ask=False, root=project.root)
+    silent = trust_for(project, dry_run=True)
     state = ProjectState(project, Options(dry_run=True, offline=offline, health=False), silent)
     if state.texts.manifest is None:
         return []

@@ -26,12 +26,8 @@ class ProjectState:
     def __init__(self, project: Project, options: Options, trust: Trust | None = None) -> None:
         self.project: Final = project
         self.options: Final = options
-        self.trust: Final = trust or Trust(
-            project.store,
-            assume_yes=options.trust,
-            dry_run=options.dry_run,
-            ask=not options.skip_untrusted,
-            root=project.root,
+        self.trust: Final = trust or trust_for(
+            project, assume_yes=options.trust, dry_run=options.dry_run, ask=not options.skip_untrusted
         )
         self.active: Final = current_generation(project)
         self.receipts: Final = with_vendored_copies(project, read_receipts(project))
@@ -95,4 +91,16 @@ def looking(project: Project, options: Options) -> Iterator[ProjectState]:
 def read_only_state(project: Project) -> ProjectState:
     """The state for a command that fetches nothing, asks nothing and saves nothing."""
     options = Options(dry_run=True, offline=True, health=False)
-    return ProjectState(project, options, Trust(project.store, dry_run=True, ask=False, root=project.root))
+    return ProjectState(project, options, trust_for(project, dry_run=True))
+
+
+def trust_for(project: Project, *, assume_yes: bool = False, dry_run: bool = False, ask: bool = False) -> Trust:
+    """The user's approvals, as they count for one project."""
+    return Trust(
+        project.store,
+        assume_yes=assume_yes,
+        dry_run=dry_run,
+        ask=ask,
+        root=project.root,
+        moved_from=project.moved_from(),
+    )

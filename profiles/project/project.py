@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from capstore.profiles.project.locate import enclosing_project, global_root, token_at
 from capstore.profiles.project.texts import Texts, parents_of, read_stored_texts, read_texts
-from capstore.schemas.errors import BadInput, Conflict, Denied, check_version
+from capstore.schemas.errors import BadInput, CapstoreError, Conflict, Denied, check_version
 from capstore.schemas.places import LOCK, MANIFEST, STATE_FOLDER, is_within, store_home
 from capstore.schemas.state import VERSION
 from capstore.schemas.text import read_text
@@ -64,6 +64,14 @@ class Project:
     def top(self) -> str:
         """The outermost project that this one inherits from, or its own folder."""
         return [self.root, *parents_of(self.root, read_text(self.path(MANIFEST)))][-1]
+
+    def moved_from(self) -> str | None:
+        """Where this checkout was moved or copied from, until a command registers it here."""
+        if self.roots is None or self.roots.is_for(self.root):
+            return None
+        with suppress(CapstoreError, OSError):
+            return self.roots.owner()["path"]
+        return None
 
     def workspace(self) -> str:
         """The folder that servers start in."""

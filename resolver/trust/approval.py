@@ -59,14 +59,8 @@ class Approval(NamedTuple):
 
     def moved(self, old: str, new: str) -> "Approval":
         """The same approval, with each path in one folder replaced by that in another."""
-
-        def path_in_new(text: str) -> str:
-            if text.startswith("/") and is_within(text, old):
-                return new + text.removeprefix(old)
-            return text
-
-        details = tuple((name, path_in_new(value)) for name, value in self.details)
-        return self._replace(subject=path_in_new(self.subject), details=details)
+        details = tuple((name, moved_path(value, old, new)) for name, value in self.details)
+        return self._replace(subject=moved_path(self.subject, old, new), details=details)
 
     @property
     def key(self) -> str:
@@ -99,3 +93,9 @@ def to_records(approvals: Iterable[AnyApproval]) -> dict[str, str]:
 
 def from_records(records: Mapping[str, str]) -> list[RecordedApproval]:
     return [RecordedApproval(key, sentence) for key, sentence in records.items()]
+
+
+def moved_path(text: str, old: str, new: str) -> str:
+    if text.startswith("/") and is_within(text, old):
+        return new + text.removeprefix(old)
+    return text

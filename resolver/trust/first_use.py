@@ -7,7 +7,7 @@ over only to a project that has used it before, or to a pin that has run here be
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from capstore.resolver.trust.approval import Approval, to_records
+from capstore.resolver.trust.approval import Approval, moved_path, to_records
 from capstore.resolver.trust.ledger import Trust
 from capstore.resolver.trust.needs import launch_approvals, project_of, tool_approvals
 from capstore.schemas.lock import Pin
@@ -75,6 +75,9 @@ def _is_known(trust: Trust, root: str, use: Use) -> bool:
     in_this_work_tree = fingerprint([keys, root])[:32]  # As earlier releases marked it.
     if trust.has_mark(in_this_work_tree):
         return True
+    for present, earlier in trust.earlier_names:
+        if trust.has_mark(fingerprint([keys, moved_path(project_of(use.pin, root), present, earlier)])[:32]):
+            return True
     return trust.has_mark(in_this_project) or (use.is_self_contained and trust.has_mark(with_these_bytes))
 
 

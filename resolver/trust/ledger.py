@@ -26,9 +26,16 @@ class Trust:
         dry_run: bool = False,
         ask: bool = True,
         root: str | None = None,
+        moved_from: str | None = None,
     ) -> None:
-        """`root` is the project that asks."""
-        self._linked = root and linked_work_tree(root)
+        """`root` is the project that asks, and `moved_from` where the same checkout was before."""
+        self.earlier_names: list[tuple[str, str]] = []
+        """Each folder that approvals name, with another path under which this user may have given them."""
+        if root and (linked := linked_work_tree(root)):  # Earlier releases went by a linked work tree's own paths.
+            top, main = linked
+            self.earlier_names.append((main, top))
+        if root and moved_from:
+            self.earlier_names.append((root, moved_from))
         self._ask = ask
         self._store = store
         self._folder = f"{store.home}/trust"
@@ -45,8 +52,8 @@ class Trust:
     def missing(self, needed: Iterable[AnyApproval]) -> list[RecordedApproval]:
         """Those that are not approved, once each."""
         needed = list(needed)
-        if self._linked:
-            self._carry_over(needed, *self._linked)
+        for present, earlier in self.earlier_names:
+            self._carry_over(needed, present, earlier)
         approvals = from_records(to_records(needed))
         return [one for one in approvals if one.key not in self.unsaved and not self._is_saved(one.key)]
 
@@ -114,12 +121,11 @@ class Trust:
             text = json.dumps(record) + "\n"
         self.unsaved[f"{_MARKS}/{name}"] = text
 
-    def _carry_over(self, needed: list[AnyApproval], top: str, main: str) -> None:
-        """Honour what earlier releases approved under a linked work tree's own paths."""
+    def _carry_over(self, needed: list[AnyApproval], present: str, earlier: str) -> None:
         for approval in needed:
             if not isinstance(approval, Approval) or self._is_saved(approval.key):
                 continue
-            if self._is_saved(approval.moved(main, top).key):
+            if self._is_saved(approval.moved(present, earlier).key):
                 self.unsaved[approval.key] = _record(approval.sentence)
 
     def _is_saved(self, name: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -417,3 +418,21 @@ def test_the_question_shows_each_command_that_front_matter_declares(world):
     asked = refused(world, "sync")
     assert "declare (touch stopped)" in asked
     assert "declare (npx served)" in asked
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, partial(shutil.copytree, symlinks=True)])
+@pytest.mark.parametrize("has_own_server", [False, True])
+def test_a_moved_or_copied_checkout_keeps_its_approvals_and_a_clone_does_not(world, relocate, has_own_server):
+    hook = world.repository("guard", {"hooks.json": json.dumps({"hooks": HOOKS})})
+    world.run("add", hook, "--host", "claude")
+    if has_own_server:
+        world.run("add", write(world.project / "probe", PROBE), "--no-health")
+    world.commit(world.project)
+    world.project = Path(relocate(world.project, world.top / "elsewhere"))
+    assert "not approved" not in world.run("status", code=None).text
+    world.run("sync", "--frozen", "--offline", "--no-health")
+    world.run("update", "--no-health")
+    world.run("status")
+    world.git(world.top, "clone", "-q", world.project, "clone")
+    world.project = world.top / "clone"
+    assert "run the hooks" in refused(world, "sync")
