@@ -11,7 +11,7 @@ from capstore.schemas.text import count
 @command("validate", example="capstore validate ./my-skill")
 @click.argument("path")
 def validate_command(call: Invocation, path: str) -> int:
-    """Check that manifests and locks load, and skills against the Agent Skills rules. Exit 1 on an error."""
+    """Check that manifests, locks and plugins load, and skills against the Agent Skills rules. Exit 1 on an error."""
     files, remarks = validate_files(path)
     errors = [text for is_error, text in remarks if is_error]
     warnings = [text for is_error, text in remarks if not is_error]

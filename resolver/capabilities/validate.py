@@ -11,6 +11,7 @@ from typing import Any
 from capstore.resolver.capabilities.declaration import declaration_text, declare
 from capstore.resolver.capabilities.finder import SKILL_FILE, capability_folders, marker
 from capstore.resolver.capabilities.frontmatter import read_document
+from capstore.resolver.capabilities.plugin_faults import plugin_faults
 from capstore.schemas.capability import Activation, CapabilityFile
 from capstore.schemas.errors import BadInput, CapstoreError
 from capstore.schemas.kinds import KIND_FACTS
@@ -42,7 +43,7 @@ def validate_path(path: str, loaders: Loaders) -> tuple[list[str], list[Remark]]
     """The files that were checked, and what is wrong with them."""
     if not os.path.exists(path):
         raise BadInput(f"there is no file or folder {path}", hint="check the path")
-    files = [path]
+    files, manifests, faults = [path], list[str](), list[str]()
     if os.path.isdir(path):
         tree = FolderTree(os.path.realpath(path), Limits())
         found = []
@@ -50,17 +51,22 @@ def validate_path(path: str, loaders: Loaders) -> tuple[list[str], list[Remark]]
             found += [marker(tree, folder, FILE_NAMES), marker(tree, folder, ("skill.md",))]
         found += [name for name in loaders if tree.get(name)]
         files = [os.path.join(path, inner) for inner in found if inner]
-    if not files:
+        manifests, faults = plugin_faults(tree)
+    elif os.path.basename(os.path.dirname(os.path.abspath(path))).endswith("-plugin"):  # A plugin's own manifest.
+        return validate_path(os.path.normpath(os.path.join(path, "../..")), loaders)
+    if not files and not manifests:
         raise BadInput(
-            f"{path} holds no SKILL.md, capability.yaml or {MANIFEST}", hint="name a capability's folder or file"
+            f"{path} holds no SKILL.md, capability.yaml, plugin or {MANIFEST}",
+            hint="name a capability's folder or file",
         )
-    remarks: list[Remark] = []
+    start = f"{os.path.normpath(path)}/".removeprefix("./")
+    remarks: list[Remark] = [(True, start + fault) for fault in faults]
     for file in map(os.path.normpath, files):
         try:
             remarks += _check(file, loaders)
         except BadInput as error:
             remarks += [(True, cause) for cause in error.details or [error.message]]
-    return files, remarks
+    return [*files, *(os.path.join(path, manifest) for manifest in manifests)], remarks
 
 
 def _check(path: str, loaders: Loaders) -> Iterator[Remark]:

@@ -4,6 +4,7 @@ import pytest
 
 from capstore.profiles.actions.new import STARTERS
 from capstore.schemas.kinds import ADDABLE_KINDS
+from support.world import write
 
 
 def test_every_kind_has_a_starter():
@@ -23,3 +24,21 @@ def test_nothing_is_overwritten_and_a_bad_name_is_explained(world):
     world.run("new", "skill", "notes")
     world.run("new", "rule", "notes", code=3, error="exists")
     assert "`my-notes`" in world.run("new", "skill", "My Notes", code=2, error="bad-input").err
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".claude-plugin/plugin.json", '{"name": '),
+        (".claude-plugin/plugin.json", '{"name": "kit", "commands": ["./absent.md"]}'),
+        (".claude-plugin/marketplace.json", '{"plugins": [{"name": "other", "source": "./absent"}]}'),
+        ("hooks/hooks.json", '{"hooks": {'),
+        (".mcp.json", '{"mcpServers": {"s": {"args": []}}}'),
+    ],
+)
+def test_validate_names_a_plugins_broken_file(world, file, text):
+    world.run("new", "plugin", "kit")
+    write(world.project / "kit", {file: text})
+    for path in ("kit", "kit/.claude-plugin/plugin.json"):
+        (error,) = world.run("validate", path, "--json", code=1).json["errors"]
+        assert error.startswith(f"kit/{file}:1: ")

@@ -1,0 +1,58 @@
+"""For `validate`: all that `add` would leave out of a folder's plugins and marketplace."""
+
+import os
+import re
+
+from capstore.resolver.capabilities.formats.table import read_plugin
+from capstore.resolver.capabilities.marketplaces import MARKETPLACE, listings_in, read_listing
+from capstore.resolver.capabilities.native_parts import native_parts
+from capstore.resolver.capabilities.native_plugin import NativePlugin
+from capstore.resolver.capabilities.plugin_finder import find_plugins
+from capstore.resolver.capabilities.plugin_servers import launches_of
+from capstore.schemas.errors import BadInput
+from capstore.schemas.lock import Pin
+from capstore.store.tree import join
+from capstore.store.trees.folder import FolderTree
+
+
+def plugin_faults(tree: FolderTree) -> tuple[list[str], list[str]]:
+    """The manifests that were checked, and each fault as `file:line: cause`."""
+    faults: dict[str, list[str]] = {}
+    if tree.get(MARKETPLACE):
+        faults[MARKETPLACE] = _marketplace_faults(tree)
+    for found in find_plugins(tree, "", os.path.basename(tree.top)):
+        manifest = join(found.folder, NativePlugin.MANIFEST)
+        if found.error:
+            causes = [found.error.message]
+        else:
+            plugin = read_plugin(tree, found.folder, found.traits)
+            launches_of(plugin)
+            native_parts(Pin(name=found.name, subdir=found.folder or None), plugin, [])
+            manifest, causes = join(found.folder, plugin.MANIFEST), plugin.all_faults()
+        if MARKETPLACE in faults and not tree.get(manifest):
+            manifest = MARKETPLACE
+        faults.setdefault(manifest, []).extend(causes)
+    located = [_located(tree, manifest, cause) for manifest, causes in faults.items() for cause in causes]
+    return list(faults), list(dict.fromkeys(located))
+
+
+def _located(tree: FolderTree, manifest: str, cause: str) -> str:
+    """Most causes start with their file. The others are put down to the manifest."""
+    start = re.match(r"([^\s:]+)(?::(\d+))?:? ", cause)
+    if start and tree.get(start[1]):
+        return f"{start[1]}:{start[2] or 1}: {cause[start.end() :]}"
+    return f"{manifest}:1: {cause}"
+
+
+def _marketplace_faults(tree: FolderTree) -> list[str]:
+    try:
+        listings = listings_in(tree, "")
+    except BadInput as error:
+        return [error.message]
+    faults = []
+    for listing in listings:
+        try:
+            read_listing(tree, listing)
+        except BadInput as error:
+            faults.append(error.message)
+    return faults
