@@ -22,6 +22,8 @@ from capstore.store.trees.folder import FolderTree
 SKILL_FILE = "SKILL.md"
 MARKERS = (*FILE_NAMES, "skill.md")
 _SAMPLES = frozenset({"test", "tests", "fixture", "fixtures", "evals", "node_modules"})
+_NO_SKILLS = ("/commands/skill.md", "/agents/skill.md")
+"""A command or subagent that is called `skill`."""
 HOST_FOLDER = re.compile(r"(^|/)\.[^/]+/skills/[^/]+$")
 
 
@@ -91,7 +93,9 @@ def describe(tree: Tree, folder: str, default_name: str) -> Found | None:
 def capability_folders(tree: Tree, top: str, markers: tuple[str, ...] = MARKERS) -> list[str]:
     """Folders at any depth below `top`, without the samples."""
     paths = [
-        path for path, file in tree.under(top).items() if path.rpartition("/")[2].lower() in markers and file.is_regular
+        path
+        for path, file in tree.under(top).items()
+        if path.rpartition("/")[2].lower() in markers and file.is_regular and not f"/{path}".endswith(_NO_SKILLS)
     ]
     folders = {path.rpartition("/")[0] for path in paths}
     wanted = {folder for folder in folders if not _is_sample(folder, top, folders)}

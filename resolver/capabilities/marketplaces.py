@@ -68,7 +68,7 @@ def listed_elsewhere_for_other_tools(tree: Tree, top: str) -> list[str]:
 
 def _is_in_tree(source: Any) -> bool:
     if isinstance(source, dict):
-        return bool(source.get("source", "local") == "local")
+        return bool(source.get("source", "local") == "local") or str(source.get("url")).startswith(".")
     return "://" not in str(source)
 
 
