@@ -24,4 +24,7 @@ def new_command(call: Invocation, kind: str, name: str) -> None:
     for path in files:
         call.terminal.say(f"{call.worded('Created', 'Would create')} {path}")
     if not call.dry_run:
-        call.terminal.note(f"`capstore add {shlex.quote(os.path.join('.', name))}` installs it")
+        words = ["capstore", "add", os.path.join(".", name)]
+        if kind == "plugin":  # While it has only skills, it would be offered as those.
+            words += ["--kind", "plugin"]
+        call.terminal.note(f"`{shlex.join(words)}` installs it")

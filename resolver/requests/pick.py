@@ -204,8 +204,18 @@ class Picker:
                 is_present = any(
                     one.native and (one.location, one.path) == (entry.location, entry.path) for one in self._present
                 )
-                if not is_present and (advice := plugin_advice(plugin, entry.location)):
+                advice = plugin_advice(plugin, entry.location)
+                if not advice and self._was_typed_by_itself(plugin):
+                    line = shlex.join(["capstore", "add", as_typed(entry.location), "--kind", "plugin"])
+                    advice = f"`{line}` takes its plugin, with the prefix and with any parts that it gains later"
+                if advice and not is_present:
                     self._events.note(f"`{found.name}` is a plain skill; {advice}")
+
+    def _was_typed_by_itself(self, plugin: NativePlugin) -> bool:
+        """Whether the user named the plugin's own place, and nothing in it."""
+        is_narrowed = self._only or self._choice.kind or self._choice.all
+        is_in_subfolder = self._request.path and not self._request.is_folder
+        return not is_narrowed and not is_in_subfolder and plugin.folder == self._opened.folder
 
     def _ask(self, candidates: list[Found]) -> list[Found]:
         options = [(found.name, "(invalid)" if found.error else found.description) for found in candidates]

@@ -42,3 +42,13 @@ def test_validate_names_a_plugins_broken_file(world, file, text):
     for path in ("kit", "kit/.claude-plugin/plugin.json"):
         (error,) = world.run("validate", path, "--json", code=1).json["errors"]
         assert error.startswith(f"kit/{file}:1: ")
+
+
+def test_the_line_that_new_gives_installs_a_plugin_whole_and_a_plain_add_tells_of_that(world):
+    line = "`capstore add ./kit --kind plugin`"
+    assert line in world.run("new", "plugin", "kit").err
+    assert f"`first` is a plain skill; {line}" in world.run("add", "./kit", "--editable", "--host", "claude").err
+    world.run(*line.strip("`").split()[1:])
+    assert world.listed()["kit"]["kind"] == "bundle"
+    assert list(world.seen(".claude/skills/kit/skills")) == ["first"]
+    assert world.seen() == {}
