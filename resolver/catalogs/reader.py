@@ -13,7 +13,7 @@ from capstore.resolver.capabilities.reads import of_plugins
 from capstore.resolver.catalogs.fable import from_fable
 from capstore.resolver.catalogs.index import CatalogEntry, CatalogProfile, Contents, Failure
 from capstore.schemas.errors import BadInput
-from capstore.schemas.names import slug
+from capstore.schemas.names import FILE_NAMES, slug
 from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode, split_bom
 from capstore.schemas.toml import parse_toml
 from capstore.schemas.yaml_text import parse_yaml
@@ -40,6 +40,7 @@ class _Reader:
             self.tree.fetch(of_plugins(self.tree))
             for listing in listings_in(self.tree, self.top):
                 self._attempt(partial(self._plugin, listing), join(self.top, MARKETPLACE), listing.name)
+            self._read_beside_marketplace(default_name)
             return self.contents._replace(entries=self._without_repeats())
         folders = capability_folders(self.tree, self.top, (*MARKERS, NICKEL_FILE))
         for folder in folders:
@@ -57,6 +58,16 @@ class _Reader:
             read = self._profile if _PROFILE_FILE.search(path) else self._fable
             self._attempt(read, path, path.rpartition("/")[2].split(".")[0])
         return self.contents._replace(entries=self._without_repeats())
+
+    def _read_beside_marketplace(self, default_name: str) -> None:
+        """What is written for capstore alone. Bare skills count as the plugins' parts, or as the maintainers' own."""
+        plugins = {entry.name for entry in self.contents.entries}
+        for folder in capability_folders(self.tree, self.top, FILE_NAMES):
+            if (name := folder.rpartition("/")[2] or default_name) not in plugins:
+                self._attempt(self._folder, folder, name)
+        for path, file in sorted(self.tree.under(join(self.top, "profiles")).items()):
+            if file.is_regular and _PROFILE_FILE.search(path):
+                self._attempt(self._profile, path, path.rpartition("/")[2].split(".")[0])
 
     def _attempt(self, read: Callable[[str, str], None], path: str, name: str) -> None:
         try:

@@ -184,3 +184,12 @@ def test_why_and_graph_lead_through_the_plugin_to_its_part(world):
     pin = world.listed()["kit"]["pin"]
     assert world.run("graph").out == f"kit {pin}\n└── ship {pin}\n"
     assert world.run("graph", "--json").json["edges"] == [{"from": "kit", "to": "ship", "reason": "contains ship"}]
+
+
+def test_a_marketplace_is_also_a_catalog_of_what_it_declares_for_capstore(world):
+    marketplace = json.dumps({"name": "m", "plugins": [{"name": "kit", "source": "./plugins/kit"}]})
+    declared = {"notes/capability.yaml": "kind: resource\n", "profiles/all.yaml": "capabilities: [kit, notes]\n"}
+    files = plugin("kit") | skills("bare") | declared | {".claude-plugin/marketplace.json": marketplace}
+    assert "has 2 capabilities" in world.run("catalog", "add", "team", world.repository("market", files)).err
+    world.run("add", "profile:team/all", "--host", "claude", "--no-health")
+    assert {"kit", "notes"} <= world.listed().keys()
