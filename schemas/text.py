@@ -79,6 +79,8 @@ def syntax_hint(text: str) -> str:
         return "its lines end in a bare CR; save it with LF or CRLF"
     if text.lstrip("\ufeff \r\n").startswith("```"):
         return "it was pasted with its Markdown fence; delete the lines of backticks"
+    if "\n=======" in text and "<<<<<<< " in text:
+        return "it has the markers of a merge conflict; resolve that"
     if "\xa0" in text:
         return "correct that line; the file has no-break spaces, which look like plain ones"
     return "correct that line"

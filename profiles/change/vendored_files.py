@@ -14,7 +14,8 @@ from capstore.schemas.text import count
 
 def check_vendored(layout: Layout, observed: Observed) -> None:
     """Raise unless they are exactly what the lock says."""
-    indexed = vendored_digests(observed.texts.get(VENDOR_INDEX))
+    index = observed.texts.get(VENDOR_INDEX) or ""
+    indexed = vendored_digests(index)
     causes = []
     for place in sorted(layout.vendored):
         if observed.digests[place] is None:
@@ -24,7 +25,9 @@ def check_vendored(layout: Layout, observed: Observed) -> None:
     causes += [f"{place} is no longer in the lock" for place in sorted(indexed.keys() - layout.vendored)]
     if not causes and indexed != {place: observed.wanted_digests[place] for place in layout.vendored}:
         causes.append(f"{VENDOR_INDEX} does not list them")
-    if causes and "\r\n" in (observed.texts.get(VENDOR_INDEX) or ""):
+    if "\n=======" in index:
+        causes.append(f"{VENDOR_INDEX} has the markers of a merge conflict")
+    if causes and "\r\n" in index:
         remedy = "mark them `-text` in .gitattributes, and check them out anew"
         causes.insert(0, f"git has given them CRLF line ends: {remedy}")
     if causes:

@@ -124,3 +124,10 @@ def test_a_setting_that_the_user_added_to_our_entry_survives_a_change(world):
     add_probe(world, "--env", "TWO")
     written = json.loads(world.read(".mcp.json"))["mcpServers"]["probe"]
     assert (written["timeout"], list(written["env"])) == (5, ["TWO"])
+
+
+@pytest.mark.parametrize(("host", "file"), [("claude", ".mcp.json"), ("codex", ".codex/config.toml")])
+def test_a_merge_conflict_in_a_hosts_config_is_named(world, host, file):
+    write(world.project, {file: "<<<<<<< ours\n=======\n>>>>>>> theirs\n"})
+    adding = ("add", "--mcp", "s", "--no-health", "--host", host, "--", "cat")
+    assert "merge conflict" in world.run(*adding, code=2, error="bad-config").err

@@ -133,3 +133,11 @@ def test_a_personal_skill_changes_nothing_that_git_shows_for_gemini(world):
     world.run("add", source, "--only", "b", "--local")
     assert world.git(world.project, "status", "--porcelain") == ""
     assert "!/.agents/skills/*" in world.read(".geminiignore")
+
+
+def test_a_merge_conflict_in_the_list_fails_the_check_until_a_sync(world, source):
+    index = world.read(".agents/capstore/vendored.txt")
+    write(world.project, {".agents/capstore/vendored.txt": f"<<<<<<< ours\n{index}=======\n>>>>>>> theirs\n"})
+    assert "merge conflict" in world.run("sync", "--frozen", code=1, error="stale-vendor").err
+    world.run("sync")
+    assert world.read(".agents/capstore/vendored.txt") == index
