@@ -51,6 +51,8 @@ def _changed(was: Member, now: Member, profile: str) -> Change | None:
     has_other_files = was["hash"] != now["hash"] or (
         was["path"] != now["path"] and was.get("needs") == now.get("needs")
     )
+    if "part_of" in now and was["objects"][:1] == now["objects"][:1] and was.get("needs") == now.get("needs"):
+        has_other_files = False  # Only the copy that is made for the hosts differs.
     if old == new and has_other_files:
         old, new = _label_with_hash(was), _label_with_hash(now)
     elif old == new:

@@ -412,3 +412,11 @@ def test_all_finds_nothing_more_in_a_command_called_skill_or_a_marketplace_that_
     source = world.repository("kit", files | {".agents/plugins/marketplace.json": json.dumps(listing)})
     assert "also lists" not in world.run("add", source, "--all", "--host", "claude").err
     assert {name: one["kind"] for name, one in world.listed().items()} == {"kit": "bundle", "skill": "prompt"}
+
+
+def test_another_host_does_not_look_like_an_update_of_each_part(world):
+    world.run(
+        "add", world.repository("kit", plugin("kit", skills("a") | {"commands/go.md": "Go."})), "--host", "claude"
+    )
+    assert world.run("add", FIXTURES / "greeter", "--host", "codex", "--json").json["changes"][0]["name"] == "greeter"
+    assert "~" not in world.run("rollback").out
