@@ -51,6 +51,7 @@ class Member(TypedDict):
     confine: NotRequired[dict[str, Any]]
     scope: NotRequired[dict[str, str]]  # For a rule that is not always on: its `paths` or `request`, in words.
     handlers: NotRequired[list[dict[str, Any]]]  # A hook's, as they run. Each has a `key` and a `summary`.
+    reads_transcript: NotRequired[bool]  # A hook whose command or script mentions the session's transcript.
     data: NotRequired[str]  # The name of its data folder.
     # What policy and contracts go by.
     provides: NotRequired[list[str]]

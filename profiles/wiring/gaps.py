@@ -41,7 +41,14 @@ def gaps(project: Project, members: list[Member], wiring: Wiring, installed: Seq
             having.setdefault(gap, {})[name] = None
         for gap, hosts in having.items():
             concerned.setdefault((", ".join(hosts), gap), []).append(f"`{member['name']}`")
-    return [f"{hosts} {gap}: {_shortened(names)}" for (hosts, gap), names in concerned.items()]
+    return [f"{_as_subject(hosts, gap)} {gap}: {_shortened(names)}" for (hosts, gap), names in concerned.items()]
+
+
+def _as_subject(hosts: str, gap: str) -> str:
+    """A gap is worded for one host."""
+    if ", " in hosts and gap.partition(" ")[0].endswith("s"):
+        return f"each of {hosts}"
+    return hosts
 
 
 def _shortened(names: list[str]) -> str:
@@ -94,6 +101,8 @@ def _of_hook(project: Project, host: Host, member: Member) -> Iterator[str]:
     if dialect is None:
         yield "cannot run hooks"
         return
+    if "reads_transcript" in member and dialect.events is not None:
+        yield "has another form of transcript than Claude's, which a hook seems to read"
     for handler in member["handlers"]:
         event, settings = handler["event"], handler.get("settings", {})
         if not dialect.name_of(event):

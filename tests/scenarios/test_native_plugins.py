@@ -420,3 +420,10 @@ def test_another_host_does_not_look_like_an_update_of_each_part(world):
     )
     assert world.run("add", FIXTURES / "greeter", "--host", "codex", "--json").json["changes"][0]["name"] == "greeter"
     assert "~" not in world.run("rollback").out
+
+
+@pytest.mark.parametrize(("field", "is_named"), [("transcript_path", True), ("session_id", False)])
+def test_a_hook_that_reads_claudes_transcript_is_named_for_the_other_hosts(world, field, is_named):
+    files = {"hooks/hooks.json": hooks_file(Stop='sh "${CLAUDE_PLUGIN_ROOT}/stop.sh"'), "stop.sh": f"jq .{field}"}
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude,codex,gemini").err
+    assert ("warning: each of codex, gemini has another form of transcript than Claude's" in said) == is_named

@@ -1,6 +1,7 @@
 """A hook: its handlers and their variables. The farm also gets a table of what each host's events run."""
 
 import json
+import re
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
@@ -19,6 +20,7 @@ from capstore.schemas.hook import Handler
 from capstore.schemas.places import STATE_FOLDER, hook_table
 from capstore.schemas.records import to_data
 from capstore.schemas.state import Member
+from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.listing import fingerprint
 from capstore.store.tree import Files, literal
 
@@ -29,6 +31,8 @@ def place(draft: MemberDraft) -> None:
     member = draft.member
     member["handlers"] = [_adapted(draft, handler) for handler in draft.pin.handlers]
     member["variables"] = own_variables(draft)
+    if not draft.pin.format and any(_reads_transcript(draft, handler) for handler in member["handlers"]):
+        member["reads_transcript"] = True
     if isinstance(draft.pin, NativePart):
         member["references"] = draft.pin.references
     events = dict.fromkeys(handler.event for handler in draft.pin.handlers)
@@ -83,6 +87,13 @@ def _adapted(draft: MemberDraft, handler: Handler) -> dict[str, Any]:
         before, after = handler.command[: start.start(1)], handler.command[start.start(1) :]
         return data | {"command": f'{before}"{PLUGIN_ROOT}"/{after}'}
     return data
+
+
+def _reads_transcript(draft: MemberDraft, handler: dict[str, Any]) -> bool:
+    line = " ".join([handler.get("command", ""), *handler.get("args", ())])
+    scripts = map(draft.file, re.findall(r'CLAUDE_PLUGIN_ROOT\}?"?/([\w./-]+)', line))
+    texts = [line.encode(), *(script.read() for script in scripts if script and script.size <= MANIFEST_LIMIT)]
+    return any(b"transcript_path" in text for text in texts)
 
 
 def _dialects(settings: FarmSettings) -> dict[str, HookDialect]:
