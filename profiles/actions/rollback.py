@@ -19,6 +19,8 @@ def rollback(project: Project, options: Options, to: int | None = None) -> Outco
         target = _earlier_target(state, to)
         planned = plan(state, target, Intent("rollback"))
         outcome = commit(state, planned)
+    if outcome.held and not options.dry_run:
+        _note_changed_configs(project, outcome)
     _warn_of_moved_folders(project, outcome, target.texts.manifest or "")
     return outcome
 
@@ -52,6 +54,17 @@ def _texts_after_rollback(state: ProjectState, earlier: Generation) -> Texts:
     if earlier["number"] < active["lineage"]:
         return project.stored_texts(active["base"])
     return state.texts
+
+
+def _note_changed_configs(project: Project, outcome: Outcome) -> None:
+    """Behind its lock, a checkout's committed configs are not those of the commit."""
+    edited = [step["path"] for step in outcome.plan if step["kind"] == "edit" and "/.git/" not in f"/{step['path']}"]
+    if not edited:
+        return
+    from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
+
+    if tracked := tracked_among(project.root, edited):
+        project.events.note(f"git tracks {', '.join(tracked)}; if that blocks a pull, run `capstore sync` first")
 
 
 def _warn_of_moved_folders(project: Project, outcome: Outcome, manifest: str) -> None:

@@ -193,3 +193,14 @@ def test_its_files_stay_out_of_git_whatever_generation_is_active(world, source):
     world.run("rollback")
     assert changed_in_git(world) == []
     assert "`b` stays turned off for you" in world.run("add", source, "--only", "b").err
+
+
+def test_a_rollback_behind_the_lock_names_the_tracked_configs_that_it_changes(world):
+    world.run("add", FIXTURES / "greeter", "--host", "claude")
+    teammate = world.teammate()
+    teammate.run("sync", "--trust")
+    world.run("add", "--mcp", "new", "--no-health", "--", "cat")
+    world.commit(world.project)
+    teammate.git(teammate.project, "pull", "-q")
+    teammate.run("sync", "--trust", "--no-health")
+    assert "git tracks .mcp.json; if that blocks a pull" in teammate.run("rollback").err
