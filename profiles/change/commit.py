@@ -32,7 +32,8 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
     journal.apply(project, record, outcome.generation)
     for backup in planned.receipts["backups"]:
         if backup not in state.receipts["backups"]:
-            project.events.note(f"your {backup['path']} is kept as {backup['saved']}")
+            saved = project.path(backup["saved"]) if project.is_global else backup["saved"]
+            project.events.note(f"your {backup['path']} is kept as {saved}")
     if planned.vendored and (hidden := hidden_from_git(project, planned.vendored)):
         project.events.warn(hidden)
     elif any(step["path"].endswith("/info/exclude") for step in outcome.plan):
