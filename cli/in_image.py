@@ -30,6 +30,11 @@ def serve(arguments: list[str]) -> None:
             return  # The user's own config has the same entry, or the image needs none.
         if command in _ANSWERED_BY_THE_IMAGE:
             arguments = [command, "--global", *rest]
+        if command in ("status", "doctor"):
+            print(
+                "note: hosts here have the image's set, so this checkout needs no sync; `capstore list` shows that set",
+                file=sys.stderr,
+            )
     sys.argv[1:] = arguments
     main()
 
