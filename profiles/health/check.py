@@ -18,6 +18,7 @@ from capstore.store import disk
 from capstore.store.threads import each
 
 PATIENCE = 30
+_LINES_SHOWN = 15
 _MAKE_WRITABLE = (
     "it writes beside its code, and the store is read-only; --writable, or `writable = true`, gives it a copy"
 )
@@ -39,7 +40,7 @@ def check_health(project: Project, due: list[tuple[str, Member]], policy: Policy
                 error.capability = member["name"]
                 raise
             if error.hint == _MAKE_WRITABLE:
-                error.details.append(error.hint)
+                error.details.append(f"{error.hint}: `capstore add {member.get('part_of', member['name'])} --writable`")
             project.events.warn(f"degraded: {error}")
 
     each(check, due, project.events, "Checking health", workers=4)
@@ -99,7 +100,7 @@ def _remote(project: Project, member: Member, seconds: int, offline: bool) -> tu
 
 
 def _failed(member: Member, error: Unhealthy, words: list[str]) -> RolledBack:
-    lines = [f"`{member['name']}` failed its health check: {error}", *(f"| {line}" for line in words)]
+    lines = [f"`{member['name']}` failed its health check: {error}", *(f"| {line}" for line in words[-_LINES_SHOWN:])]
     fields = server_fields(member)
     for name in (*fields["need"], *fields["pass"]):  # A server may print its own secret.
         if value := os.environ.get(name):

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 
 from capstore.profiles.health.handshake import LONGEST_MESSAGE, Died, Message, Offer, Unhealthy, list_tools
 
+_TAIL = 16_000
 _DISCOVER_PATIENCE = 5
 
 
@@ -39,8 +40,8 @@ class Probe(ExitStack):
 
     def last_words(self) -> list[str]:
         size = os.fstat(self._log.fileno()).st_size
-        tail = os.pread(self._log.fileno(), 4000, max(0, size - 4000)).decode(errors="replace")
-        return [line for line in tail.splitlines() if line.strip()][-15:]
+        tail = os.pread(self._log.fileno(), _TAIL, max(0, size - _TAIL)).decode(errors="replace")
+        return [line for line in tail.splitlines() if line.strip()]
 
     def ask(self, method: str, params: Message, *, optional: bool = False) -> Message | None:
         self._asked += 1

@@ -68,3 +68,12 @@ def test_a_pasted_package_gets_its_official_entrys_settings(world):
         assert server.call("create_entities", entities=[{"name": "kept", "entityType": "t", "observations": []}])
     assert "kept" in world.read(".agent-memory.jsonl")
     world.run("verify")
+
+
+def test_the_remedy_is_named_for_a_plugins_server_that_says_much_after_the_refusal(world):
+    script = 'echo "EACCES: mkdir $CLAUDE_PLUGIN_ROOT/node_modules" >&2; seq 40 >&2; exit 1'
+    files = {".claude-plugin/plugin.json": '{"name": "kit"}', "start.sh": script}
+    files[".mcp.json"] = '{"s": {"command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/start.sh"]}}'
+    said = world.run("add", world.repository("kit", files), "--host", "claude").err
+    assert "`capstore add kit --writable`" in said
+    assert "| 20\n" not in said
