@@ -1,6 +1,7 @@
 """Saying how many files of each changed capability differ."""
 
 from capstore.profiles.change.state import ProjectState
+from capstore.profiles.change.summary import source_of
 from capstore.profiles.project.generations import active_farm
 from capstore.schemas.state import Generation
 from capstore.schemas.text import count
@@ -26,4 +27,4 @@ def count_changed_files(state: ProjectState, generation: Generation) -> None:
 
 def _hashes(state: ProjectState, farm: str | None) -> dict[str, str | None]:
     """The members' objects. A part's is its whole plugin, whose own line has the count."""
-    return {member["name"]: member["hash"] for member in state.members(farm) if "part_of" not in member}
+    return {member["name"]: source_of(member) for member in state.members(farm) if "part_of" not in member}

@@ -48,12 +48,7 @@ def _changed(was: Member, now: Member, profile: str) -> Change | None:
     """How a member has changed. None if the two differ in nothing that a user would notice."""
     old: str | None = was["label"]
     new, note = now["label"], _why_present(now, [])
-    has_other_files = was["hash"] != now["hash"] or (
-        was["path"] != now["path"] and was.get("needs") == now.get("needs")
-    )
-    if "part_of" in now and was["objects"][:1] == now["objects"][:1] and was.get("needs") == now.get("needs"):
-        has_other_files = False  # Only the copy that is made for the hosts differs.
-    if old == new and has_other_files:
+    if old == new and _has_other_files(was, now):
         old, new = _label_with_hash(was), _label_with_hash(now)
     elif old == new:
         if all(was.get(key) == now.get(key) for key in _SETTINGS):
@@ -62,8 +57,22 @@ def _changed(was: Member, now: Member, profile: str) -> Change | None:
     return Change(action="changed", name=now["name"], profile=profile, old=old, new=new, note=note)
 
 
+def source_of(member: Member) -> str | None:
+    """The address of a member's files. For a plugin's part that is the plugin's, and not the copy made for hosts."""
+    if member["hash"] and ("part_of" in member or "native" in member or "is_package" in member):
+        return member["objects"][0]
+    return member["hash"]
+
+
+def _has_other_files(was: Member, now: Member) -> bool:
+    if source_of(was) != source_of(now):
+        return True
+    is_derived = source_of(was) != was["hash"] or source_of(now) != now["hash"]
+    return not is_derived and was["path"] != now["path"] and was.get("needs") == now.get("needs")
+
+
 def _label_with_hash(member: Member) -> str:
-    digest = member["hash"] or member["key"]
+    digest = source_of(member) or member["key"]
     return f"{member['label']} ({digest[:7]})"
 
 

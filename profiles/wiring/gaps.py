@@ -102,7 +102,7 @@ def _of_hook(project: Project, host: Host, member: Member) -> Iterator[str]:
         yield "cannot run hooks"
         return
     if "reads_transcript" in member and dialect.events is not None:
-        yield "has another form of transcript than Claude's, which a hook seems to read"
+        yield "has a form of transcript of its own, and a hook that seems to read one may fail on it"
     for handler in member["handlers"]:
         event, settings = handler["event"], handler.get("settings", {})
         if not dialect.name_of(event):

@@ -52,7 +52,7 @@ class SkillGaps:
     def _outside_files(self, member: Member) -> list[str]:
         """The files that a skill refers to outside its folder, unless they are in a skill that lies beside its copy."""
         address, _, folder = member["path"].partition("/")
-        if not address or not folder or "part_of" in member:
+        if not address or not folder or member.keys() & {"part_of", "native", "is_package"}:
             return []
         from capstore.store.tree import walk  # noqa: PLC0415 - quick commands read no skill
 

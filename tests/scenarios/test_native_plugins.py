@@ -416,7 +416,10 @@ def test_all_finds_nothing_more_in_a_command_called_skill_or_a_marketplace_that_
 
 def test_another_host_does_not_look_like_an_update_of_each_part(world):
     world.run(
-        "add", world.repository("kit", plugin("kit", skills("a") | {"commands/go.md": "Go."})), "--host", "claude"
+        "add",
+        world.repository("kit", plugin("kit", skills("a", "kit") | {"commands/go.md": "Go."})),
+        "--host",
+        "claude",
     )
     assert world.run("add", FIXTURES / "greeter", "--host", "codex", "--json").json["changes"][0]["name"] == "greeter"
     assert "~" not in world.run("rollback").out
@@ -426,4 +429,10 @@ def test_another_host_does_not_look_like_an_update_of_each_part(world):
 def test_a_hook_that_reads_claudes_transcript_is_named_for_the_other_hosts(world, field, is_named):
     files = {"hooks/hooks.json": hooks_file(Stop='sh "${CLAUDE_PLUGIN_ROOT}/stop.sh"'), "stop.sh": f"jq .{field}"}
     said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude,codex,gemini").err
-    assert ("warning: each of codex, gemini has another form of transcript than Claude's" in said) == is_named
+    assert ("warning: each of codex, gemini has a form of transcript of its own" in said) == is_named
+
+
+def test_a_skill_that_stands_for_its_plugin_is_not_said_to_lack_the_plugins_files(world):
+    write(world.project, {"capstore.toml": 'link-mode = "copy"\n'})
+    source = world.repository("kit", plugin("kit", skills("kit") | {"commands/go.md": "Go."}))
+    assert "which lacks" not in world.run("add", source, "--host", "claude,codex").err
