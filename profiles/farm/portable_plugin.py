@@ -11,7 +11,9 @@ from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import join
 
 _QUALIFIED = re.compile(r"(?<![\w.-])[\w.-]+::?[\w:-]*\w|mcp__plugin_[\w-]+?__")
-_ROOT = re.compile(r"(cd |=|\"|)\$\{?CLAUDE_PLUGIN_ROOT\b\}?(?=(\"?/[\w.@+-]+)?)")
+_DEFAULT = r":?-(?:[^{}\n]|\{[^{}\n]*\})*"
+_VARIABLE = rf"\$(?:\{{CLAUDE_PLUGIN_ROOT(?:{_DEFAULT})?\}}|CLAUDE_PLUGIN_ROOT\b)"
+_ROOT = re.compile(rf"(cd |=|\"|:-|){_VARIABLE}(?=\}}*(\"?/[\w.@+-]+)?)")
 
 
 def references_to(parts: list[NativePart]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from support.hooks import fire, hooks_file
 from support.mcp import session
 from support.registries import publish_npm
 from support.servers import serving
+from support.team import shell
 from support.world import contents, skill, skills, write
 
 EVERY_HOST = "claude,codex,gemini,opencode,copilot,continue,cursor"
@@ -436,3 +437,18 @@ def test_a_skill_that_stands_for_its_plugin_is_not_said_to_lack_the_plugins_file
     write(world.project, {"capstore.toml": 'link-mode = "copy"\n'})
     source = world.repository("kit", plugin("kit", skills("kit") | {"commands/go.md": "Go."}))
     assert "which lacks" not in world.run("add", source, "--host", "claude,codex").err
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        "$CLAUDE_PLUGIN_ROOT",
+        "${OTHER:-${CLAUDE_PLUGIN_ROOT}}",
+        "${CLAUDE_PLUGIN_ROOT:-/nowhere}",
+        "${CLAUDE_PLUGIN_ROOT:-${OTHER}}",
+    ],
+)
+def test_each_shell_spelling_of_the_root_leads_there_for_other_hosts(world, root):
+    files = skills("a", body=f'cat "{root}/notes.txt"') | {"notes.txt": "Found."}
+    world.run("add", world.repository("kit", plugin("kit", files)), "--kind", "plugin", "--host", "codex")
+    assert shell(world, world.seen(".agents/skills")["a"].splitlines()[-1]).stdout == "Found."
