@@ -1,4 +1,4 @@
-"""Scripts that seem to work in a writable copy of their skill, but not through a link to the store."""
+"""Scripts and instructions that seem to work in a writable copy of their skill, but not through a link to the store."""
 
 import os
 import re
@@ -8,11 +8,13 @@ from capstore.resolver.capabilities.own_paths import own_paths
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Files
 
-_OWN_PLACE = rb"(?i:template|asset|__file__|__dirname|script_?dir|skill_?(?:dir|root)|plugin_?root)"
+_OWN_PLACE = rb"(?i:template|asset|__file__|__dirname|script_?dir|skill_?(?:dir|root)|plugin_?root|capstore/current)"
 _IN_SHELL = rb"cp(?<![\w-]cp) +(?:-\w+ +)*\S*" + _OWN_PLACE
 _IN_PYTHON = rb"shutil\.copy(?:2|tree)?\([^,\n]*" + _OWN_PLACE
 _IN_NODE = rb"\.(?:copyFile|cp)(?:Sync)?\([^,\n]*" + _OWN_PLACE
-_COPYING = {".sh": _IN_SHELL, ".py": _IN_PYTHON} | dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), _IN_NODE)
+_COPYING = {".md": _IN_SHELL, ".sh": _IN_SHELL, ".py": _IN_PYTHON} | dict.fromkeys(
+    (".js", ".mjs", ".cjs", ".ts", ".mts"), _IN_NODE
+)
 _STEPS_TO_PROJECT = 3
 """From a skill in a folder such as .claude/skills."""
 
@@ -26,6 +28,7 @@ def link_troubles(files: Files) -> Iterator[str]:
     }
     if copying := [path for path, text in scripts.items() if re.search(_COPYING[os.path.splitext(path)[1]], text)]:
         yield f"seems to copy its own files in {copying[0]}, and those copies will be read-only"
+    scripts = {path: text for path, text in scripts.items() if not path.endswith(".md")}
     if guarded := [path for path, text in scripts.items() if _runs_only_by_its_real_path(text)]:
         yield f"compares its own path with its command line in {guarded[0]}, which through a link may then do nothing"
     uses = {path: own_paths(path, text.decode(errors="replace")) for path, text in scripts.items()}

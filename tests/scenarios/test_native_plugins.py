@@ -1,6 +1,7 @@
 """Native plugins: whole for Claude, and in parts for every other host."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -451,4 +452,17 @@ def test_a_skill_that_stands_for_its_plugin_is_not_said_to_lack_the_plugins_file
 def test_each_shell_spelling_of_the_root_leads_there_for_other_hosts(world, root):
     files = skills("a", body=f'cat "{root}/notes.txt"') | {"notes.txt": "Found."}
     world.run("add", world.repository("kit", plugin("kit", files)), "--kind", "plugin", "--host", "codex")
-    assert shell(world, world.seen(".agents/skills")["a"].splitlines()[-1]).stdout == "Found."
+    assert shell(world, world.seen(".agents/skills")["a"].splitlines()[-1]) == "Found."
+
+
+@pytest.mark.parametrize("hosts", ["claude", "codex,gemini"])
+def test_a_text_that_has_the_agent_copy_the_plugins_files_is_named(world, hosts):
+    step = '```sh\ncp "${CLAUDE_PLUGIN_ROOT}/form.md" SPEC.md\n```'
+    files = skills("lone", body=step) | skills("long", "plain") | {"skills/long/steps.md": step, "form.md": "Form."}
+    source = world.repository("kit", plugin("kit", files | {"commands/start.md": step}))
+    said = world.run("add", source, "--host", hosts).err
+    assert sorted(re.findall(r"`(\w+)` seems to copy its own files in (\S+),", said)) == [
+        ("lone", "SKILL.md"),
+        ("long", "steps.md"),
+        ("start", "start.md"),
+    ]
