@@ -26,7 +26,7 @@ from capstore.profiles.imports.imported import Attempts, Imported
 from capstore.profiles.imports.installed_skills import read_installed_skills
 from capstore.profiles.imports.left_behind import name_what_stays_behind
 from capstore.profiles.imports.server_json import read_server_json
-from capstore.profiles.imports.skills_lock import read_skills_lock
+from capstore.profiles.imports.skills_lock import read_skills_lock, users_skills_lock
 from capstore.profiles.project.project import Options, Project
 from capstore.profiles.transaction.copies import digest_at
 from capstore.profiles.wiring.installed_plugins import ENABLED
@@ -108,6 +108,8 @@ def _usual_files(project: Project) -> list[str]:
     paths = [project.path(place) for place in _USUAL]
     paths += [path for host in HOSTS.values() for path in config_files(project, scope_of(project, host))]
     paths += _plugin_settings(project)
+    if project.is_global:
+        paths.append(users_skills_lock())
     folders = [project.path(folder) for folder in GENERATORS]
     found = [*filter(os.path.isfile, dict.fromkeys(paths)), *filter(os.path.isdir, folders)]
     return list(map(os.path.relpath, found))
@@ -198,7 +200,7 @@ def _warn_of_differing_skills(
             continue
         cause = "was not loadable, or had files that git ignores, which hosts no longer get"
         if addition.requests[name].git:
-            cause = "was older, edited or not loadable"
+            cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
         elif (addition.requests[name].path or "").partition("/")[0] in GENERATORS:
             cause = "was older, or was adapted to its host"
         project.events.warn(f"`{name}` differs from the copy that was installed: that {cause}")

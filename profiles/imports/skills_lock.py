@@ -12,6 +12,13 @@ from capstore.store.sources.spelling import default_name
 from capstore.store.tree import join
 
 
+def users_skills_lock() -> str:
+    """Where it notes what `skills add --global` has installed."""
+    if state := os.environ.get("XDG_STATE_HOME"):
+        return f"{state}/skills/.skill-lock.json"
+    return os.path.expanduser("~/.agents/.skill-lock.json")
+
+
 def read_skills_lock(imported: Imported, data: Any, path: str) -> None:
     for name, skill in data["skills"].items():
         if skill.get("sourceType") in ("node_modules", "well-known"):

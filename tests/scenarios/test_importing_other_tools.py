@@ -192,3 +192,17 @@ def test_an_import_of_plugins_says_whom_else_it_affects(world):
     assert "without capstore" not in world.run("import", "--dry-run").err
     world.commit(world.project, {})
     assert "for people without capstore" in world.run("import", "--trust").err
+
+
+@pytest.mark.parametrize("place", [".agents", "state/skills"])
+def test_skills_that_were_added_for_all_projects_keep_their_origin(world, place):
+    source = world.repository("source", skills("a"))
+    entry = {"source": source, "sourceType": "git", "sourceUrl": source, "skillPath": "skills/a/SKILL.md"}
+    record = json.dumps({"version": 3, "skills": {"a": entry}, "dismissed": {}})
+    write(world.home, {f"{place}/.skill-lock.json": record, ".agents/skills/a/SKILL.md": skill("a")})
+    if place != ".agents":
+        world.env["XDG_STATE_HOME"] = str(world.home / "state")
+    world.run("import", "--global")
+    world.repository("source", skills("a", body="New."))
+    world.run("update", "--global")
+    assert "New." in (world.home / ".agents/skills/a/SKILL.md").read_text()
