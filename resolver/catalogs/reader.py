@@ -9,6 +9,8 @@ from typing import Any
 from capstore.resolver.capabilities.declaration import Declaration, declare, ranges
 from capstore.resolver.capabilities.finder import HOST_FOLDER, MARKERS, capability_folders, describe, marker
 from capstore.resolver.capabilities.marketplaces import MARKETPLACE, MarketEntry, listings_in, read_listing
+from capstore.resolver.capabilities.native_plugin import NativePlugin
+from capstore.resolver.capabilities.plugin_finder import find_plugins
 from capstore.resolver.capabilities.reads import of_plugins
 from capstore.resolver.catalogs.fable import from_fable
 from capstore.resolver.catalogs.index import CatalogEntry, CatalogProfile, Contents, Failure
@@ -45,6 +47,7 @@ class _Reader:
         folders = capability_folders(self.tree, self.top, (*MARKERS, NICKEL_FILE))
         for folder in folders:
             self._attempt(self._folder, folder, folder.rpartition("/")[2] or default_name)
+        self._read_unlisted_plugins(default_name)
         inner = set(folders) - {self.top}
         loose = [
             path
@@ -68,6 +71,19 @@ class _Reader:
         for path, file in sorted(self.tree.under(join(self.top, "profiles")).items()):
             if file.is_regular and _PROFILE_FILE.search(path):
                 self._attempt(self._profile, path, path.rpartition("/")[2].split(".")[0])
+
+    def _read_unlisted_plugins(self, default_name: str) -> None:
+        """A plugin that shares its name with one of the other entries is `NAME-plugin`."""
+        if not any(path.endswith(NativePlugin.MANIFEST) for path in self.tree.under(self.top)):
+            return
+        self.tree.fetch(of_plugins(self.tree))
+        taken = {entry.name for entry in self.contents.entries}
+        for found in find_plugins(self.tree, self.top, default_name):
+            name = f"{found.name}-plugin" if found.name in taken else found.name
+            if error := found.error:
+                self.contents.failures.append(Failure(name, found.folder, error.message, error.details, error.hint))
+            elif not found.traits.format:
+                self._add(Declaration(name, found.traits, None, ()), found.folder, found.description)
 
     def _attempt(self, read: Callable[[str, str], None], path: str, name: str) -> None:
         try:

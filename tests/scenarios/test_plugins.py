@@ -193,3 +193,11 @@ def test_a_marketplace_is_also_a_catalog_of_what_it_declares_for_capstore(world)
     assert "has 2 capabilities" in world.run("catalog", "add", "team", world.repository("market", files)).err
     world.run("add", "profile:team/all", "--host", "claude", "--no-health")
     assert {"kit", "notes"} <= world.listed().keys()
+
+
+@pytest.mark.parametrize(("more", "name"), [({}, "kit"), (skills("kit"), "kit-plugin")])
+def test_a_plugin_is_an_entry_of_a_catalog_that_is_no_marketplace(world, more, name):
+    world.run("catalog", "add", "team", world.repository("catalog", plugin("kit") | more))
+    world.run("add", name, "--host", "claude", "--no-health")
+    assert (world.project / f".claude/skills/{name}/commands/check.md").exists()
+    assert world.run("audit", world.top / "catalog", "--json").json["ok"]
