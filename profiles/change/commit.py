@@ -1,6 +1,6 @@
 """Stage 6, commit: try what is new, then apply the plan all or nothing. The approvals are saved with it."""
 
-from capstore.profiles.change.hidden_files import hidden_files
+from capstore.profiles.change.hidden_files import hidden_files, tracked_links
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.plan import PlannedChange
 from capstore.profiles.change.state import ProjectState
@@ -38,6 +38,9 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
         project.events.warn(hidden)
     elif any(step["path"].endswith("/info/exclude") for step in outcome.plan):
         for sentence in hidden_files(project):
+            project.events.warn(sentence)
+    if any(backup not in state.receipts["backups"] for backup in planned.receipts["backups"]):
+        for sentence in tracked_links(project):
             project.events.warn(sentence)
     for step in planned.next_steps:
         project.events.note(step)

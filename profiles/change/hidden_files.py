@@ -1,4 +1,4 @@
-"""Users' files that git ignores because another work tree has a link or copy of that name."""
+"""Where our lines in git's exclude file do too much or too little."""
 
 import os
 import shlex
@@ -18,7 +18,7 @@ _MEANT_TO_BE_IGNORED = (
 
 
 def hidden_files(project: Project) -> Iterator[str]:
-    """A sentence for each work tree of the project's repository that has some."""
+    """A sentence for each work tree in which git ignores a user's file, as another has a link or copy of that name."""
     top = work_tree(project.root)
     if top is None or (folders := git_folders(top)) is None:
         return
@@ -36,6 +36,21 @@ def hidden_files(project: Project) -> Iterator[str]:
         if paths := privately_excluded(folder, present):
             line = shlex.join(["git", "-C", folder, "add", "--force", *paths])
             yield f"git ignores your {paths[0]} in {folder}, as another work tree has one from capstore; run `{line}`"
+
+
+def tracked_links(project: Project) -> Iterator[str]:
+    """A sentence, if git tracks links or copies of ours, as it does where one took a committed file's place."""
+    top = work_tree(project.root)
+    if top is None or (folders := git_folders(top)) is None:
+        return
+    from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
+
+    own = "" if folders[0] == folders[1] else os.path.basename(folders[0])
+    blocks = [lines for label, lines in blocks_in(folders[1]).items() if work_tree_of(label, top) == own]
+    ours = {path for lines in blocks for path in paths_in(lines) if not path.endswith(_MEANT_TO_BE_IGNORED)}
+    if tracked := sorted(ours.intersection(tracked_among(top, sorted(ours)))):
+        line = shlex.join(["git", "rm", "--cached", "--", *(os.path.relpath(f"{top}/{path}") for path in tracked)])
+        yield f"git still tracks {tracked[0]}, which is capstore's now and changes with the profile; run `{line}`"
 
 
 def _is_users_own(path: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from capstore.profiles.actions.sync import sync_from
 from capstore.profiles.change.checks import wiring_gaps
 from capstore.profiles.change.files import read_files
-from capstore.profiles.change.hidden_files import hidden_files
+from capstore.profiles.change.hidden_files import hidden_files, tracked_links
 from capstore.profiles.change.layers import stack_of
 from capstore.profiles.change.lock import lock_layers
 from capstore.profiles.change.plan import plan_relink
@@ -64,7 +64,7 @@ def status(project: Project) -> Status:
         state = read_only_state(project)
         findings = [*_journal_findings(journal_state), *_file_findings(state), *_member_findings(state)]
         if journal_state == "Clean" and (state.is_in_step() or state.receipts["held"]):
-            findings += _vendor_findings(state) or _hidden_file_findings(project)
+            findings += _vendor_findings(state) or _exclude_findings(project)
             findings += _placement_findings(state)  # In any other state, `sync` decides what belongs.
         if state.texts.manifest is not None and not any(finding.is_problem for finding in findings):
             findings += _rehearse_sync(project)
@@ -75,7 +75,7 @@ def status(project: Project) -> Status:
             capabilities=len(state.active_members()),
             journal=journal_state,
             held=any(finding.code == "held" for finding in findings),
-            findings=findings,
+            findings=list(dict.fromkeys(findings)),
         )
 
 
@@ -198,8 +198,8 @@ def _vendor_findings(state: ProjectState) -> list[Finding]:
     return []
 
 
-def _hidden_file_findings(project: Project) -> list[Finding]:
-    sentences = (sentence.rpartition("; ") for sentence in hidden_files(project))
+def _exclude_findings(project: Project) -> list[Finding]:
+    sentences = (sentence.rpartition("; ") for sentence in (*hidden_files(project), *tracked_links(project)))
     return [Finding("overlap", cause, fix, is_problem=False) for cause, _, fix in sentences]
 
 

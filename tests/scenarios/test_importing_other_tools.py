@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -206,3 +207,14 @@ def test_skills_that_were_added_for_all_projects_keep_their_origin(world, place)
     world.repository("source", skills("a", body="New."))
     world.run("update", "--global")
     assert "New." in (world.home / ".agents/skills/a/SKILL.md").read_text()
+
+
+def test_a_committed_link_that_becomes_ours_is_named_until_git_lets_go_of_it(world):
+    installed = {".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a": Path("../../.agents/skills/a")}
+    world.commit(world.project, installed)
+    line = "git rm --cached -- .claude/skills/a"
+    assert f"`{line}`" in world.run("import", "--trust").err
+    world.commit(world.project)
+    assert f"`{line}`" in world.run("status").out
+    world.git(world.project, *line.split()[1:])
+    assert "git still tracks" not in world.run("status").out
