@@ -118,6 +118,7 @@ class Wiring(TypedDict):
     hosts: list[str]
     link_mode: str
     read_grants: bool
+    tracked_grants: NotRequired[list[str]]  # Hosts' files for read grants that git tracks, and that so get none.
     hook_events: NotRequired[list[str]]  # Those that the hooks of any profile are for.
     plugin_events: NotRequired[list[str]]  # Likewise for the hooks of plugins.
     parents: NotRequired[list[str]]  # The ways up to the projects that it inherits from.

@@ -1,5 +1,6 @@
 """From the manifest's settings to a generation's wiring: all that decides what goes where, beyond its members."""
 
+import os
 from collections.abc import Iterable
 
 from capstore.profiles.change.review import Reviewed
@@ -17,6 +18,7 @@ from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import MANIFEST
 from capstore.schemas.state import Member, Wiring
+from capstore.store.origins import tracked_among
 
 
 def wiring_of(
@@ -29,6 +31,8 @@ def wiring_of(
         example = f'hosts = ["{FALLBACK[0]}"]'
         state.project.events.warn(f"no host will see these: add `{example}`, or the like, to {MANIFEST}")
     wiring = Wiring(hosts=hosts, link_mode=manifest.link_mode, read_grants=manifest.read_grants)
+    if manifest.read_grants and not builder.maker.settings.is_global and (tracked := _tracked_grants(state, hosts)):
+        wiring["tracked_grants"] = tracked
     if parents := [layer.folder for layer in files.texts.inherited_layers()]:
         wiring["parents"] = parents
     is_from_a_shell = not state.options.unattended and not state.options.dry_run
@@ -61,6 +65,20 @@ def wiring_of(
 def gives_environments(state: ProjectState, texts: Texts) -> bool:
     """Earlier releases gave packages and hosts' shells none. An upgrade alone is no reason for a new generation."""
     return "environments" in state.active["wiring"] or texts != state.stored_texts
+
+
+def _tracked_grants(state: ProjectState, hosts: list[str]) -> list[str]:
+    """A grant names this machine's store, so it must not go into a file that is committed."""
+    project = state.project
+    files = {path: name for name in hosts if (path := HOSTS[name].project.grants) in HOSTS[name].project.private}
+    tracked = tracked_among(project.root, [path for path in files if path and os.path.exists(project.path(path))])
+    for path in tracked:
+        if path not in state.active["wiring"].get("tracked_grants", ()):
+            project.events.warn(
+                f"git tracks {path}, which is meant for one person, so it gets no path of yours, and {files[path]}"
+                f" may ask before it reads a skill's files; `git rm --cached {path}` ends that at the next change"
+            )
+    return tracked
 
 
 def _events(pins: Iterable[Pin]) -> list[str]:

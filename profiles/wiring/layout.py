@@ -28,7 +28,7 @@ from capstore.profiles.wiring.servers import want_servers
 from capstore.profiles.wiring.shell import want_shell_entry
 from capstore.profiles.wiring.skill_folders import folders_for_skills
 from capstore.schemas.places import VENDOR_FOLDER, is_within
-from capstore.schemas.state import Generation, Member
+from capstore.schemas.state import Generation, Member, Wiring
 
 
 def lay_out(
@@ -52,7 +52,7 @@ def lay_out(
         want_rule_setting(project, host, members, wiring, layout)
         want_parents_rules_excluded(project, host, wiring, layout)
         if wiring["read_grants"] and not copy_all and ("skill" in kinds or any("native" in one for one in members)):
-            _read_grant(project, host, layout)
+            _read_grant(project, host, wiring, layout)
     if not project.is_global:
         keep_out_of_git(project, wiring, personal_files, layout)
     if "auto_sync" in wiring:
@@ -132,9 +132,9 @@ def _fill(folders: list[Folder], members: list[Member], layout: Layout) -> None:
                 layout.links.setdefault(place, {})[name] = f"{section}/{name}"
 
 
-def _read_grant(project: Project, host: Host, layout: Layout) -> None:
+def _read_grant(project: Project, host: Host, wiring: Wiring, layout: Layout) -> None:
     """Grant the host the store's objects. Some hosts otherwise ask before each read of a linked skill's files."""
     path, objects = scope_of(project, host).grants, project.store.objects
-    if path and not is_within(objects, project.root):
+    if path and path not in wiring.get("tracked_grants", ()) and not is_within(objects, project.root):
         key = key_in(project, host.grants_key)
         layout.want(resolve_place(project, path, layout), "json", WantedEntry([*key, objects], objects, adopt=False))

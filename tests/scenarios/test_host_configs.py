@@ -131,3 +131,17 @@ def test_a_merge_conflict_in_a_hosts_config_is_named(world, host, file):
     write(world.project, {file: "<<<<<<< ours\n=======\n>>>>>>> theirs\n"})
     adding = ("add", "--mcp", "s", "--no-health", "--host", host, "--", "cat")
     assert "merge conflict" in world.run(*adding, code=2, error="bad-config").err
+
+
+def test_a_private_config_that_git_tracks_gets_no_path_of_this_machine(world):
+    private, text = ".claude/settings.local.json", '{"permissions": {"allow": ["Bash(ls)"]}}\n'
+    world.commit(world.project, {private: text})
+    world.git(world.project, "add", "--force", private)
+    assert f"`git rm --cached {private}`" in world.run("add", FIXTURES / "greeter", "--host", "claude").err
+    assert world.read(private) == text
+    teammate = world.teammate()
+    teammate.run("sync", "--frozen", "--trust")
+    assert teammate.git(teammate.project, "status", "--porcelain") == ""
+    world.git(world.project, "rm", "--cached", private)
+    world.run("add", FIXTURES / "glossary")
+    assert str(world.store) in world.read(private)
