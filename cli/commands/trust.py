@@ -26,7 +26,14 @@ def trust_command(call: Invocation, action: str, ids: tuple[str, ...], everythin
     elif action == "grant":
         _show_changed(call, "grant", "granted", grant_all(call.project(), call.options))
     else:
-        _show_changed(call, "revoke", "revoked", Trust(call.store, dry_run=call.dry_run).revoke(ids))
+        revoked = Trust(call.store, dry_run=call.dry_run).revoke(ids)
+        for approval in revoked:
+            if approval.is_used_by_hosts_alone:
+                call.terminal.warn(
+                    f"a checkout that has it active will still {approval.sentence},"
+                    " until you run `capstore sync --skip-untrusted` there"
+                )
+        _show_changed(call, "revoke", "revoked", revoked)
 
 
 def _list(call: Invocation) -> None:

@@ -83,6 +83,12 @@ class RecordedApproval(NamedTuple):
     key: str
     sentence: str
 
+    @property
+    def is_used_by_hosts_alone(self) -> bool:
+        """Whether hosts use what it allows without asking capstore, so that only a sync can take that away."""
+        starts = (KEY_TEXTS[kind].partition("{")[0] for kind in ("declared-hooks", "remote-server"))
+        return self.sentence.startswith(tuple(starts))
+
 
 AnyApproval = Approval | RecordedApproval
 
