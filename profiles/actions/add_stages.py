@@ -77,8 +77,16 @@ def _personal_files(state: ProjectState, profile: str | None, hosts: Sequence[st
 def _turn_on_again(files: ProjectFiles, typed: Sequence[str]) -> tuple[ProjectFiles, list[str]]:
     """Take the typed names out of `disable`. Also returns the other words, which are sources."""
     disabled = files.manifest.disable
-    names = {name: {name, name.rpartition("/")[2]}.intersection(typed) for name in disabled}
+    names = {name: _spellings(name).intersection(typed) for name in disabled}
     matched = {word for words in names.values() for word in words}
     if matched:
         files = files.with_edits({("disable",): [name for name in disabled if not names[name]] or None})
     return files, [word for word in typed if word not in matched]
+
+
+def _spellings(disabled: str) -> set[str]:
+    """The names that `list` may have shown for it. A part has its plugin's name before its own, if that clashes."""
+    plugin, own = disabled.partition("/")[0], disabled.rpartition("/")[2]
+    if plugin == disabled:
+        return {disabled}
+    return {disabled, own, f"{plugin}-{own}"}

@@ -204,3 +204,10 @@ def test_a_rollback_behind_the_lock_names_the_tracked_configs_that_it_changes(wo
     teammate.git(teammate.project, "pull", "-q")
     teammate.run("sync", "--trust", "--no-health")
     assert "git tracks .mcp.json; if that blocks a pull" in teammate.run("rollback").err
+
+
+def test_a_plugins_hooks_are_turned_on_again_by_the_name_that_turned_them_off(world):
+    world.run("add", FIXTURES / "kit", "--host", "claude", "--no-health")
+    world.run("remove", "--local", "kit-hooks")
+    world.run("add", "--local", "kit-hooks", "--no-health")
+    assert "kit-hooks" in world.listed()
