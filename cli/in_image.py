@@ -32,7 +32,7 @@ def serve(arguments: list[str]) -> None:
             arguments = [command, "--global", *rest]
         if command in ("status", "doctor"):
             print(
-                "note: hosts here have the image's set, so this checkout needs no sync; `capstore list` shows that set",
+                "note: what follows is about the checkout alone; hosts here use the image's set, which `list` shows",
                 file=sys.stderr,
             )
     sys.argv[1:] = arguments

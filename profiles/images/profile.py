@@ -1,6 +1,8 @@
 """A profile as an image holds it: a farm, and all else that a generation needs. A container only has to activate it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -12,15 +14,20 @@ from capstore.profiles.change.realize import stage_files
 from capstore.profiles.change.review import Reviewed, review
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.wiring import wiring_of
+from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.images.farms import ImageFarm, ImageFarmer
 from capstore.profiles.images.start import StartRecord, digest_of
+from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.launch import with_supports
+from capstore.schemas.errors import BadInput
 from capstore.schemas.events import Events
 from capstore.schemas.lock import Pin
 from capstore.schemas.state import Environment
+from capstore.schemas.text import read_text
 from capstore.store.packages.runtimes import series_of
 
 _RUNTIME_OF = {"npm": "node", "pypi": "python"}
+_SKILL_PATH = r"(?<!~/)(?<!HOME/)(\.\w+/skills)/([\w-]+)/"
 
 
 class ImageProfile(NamedTuple):
@@ -42,6 +49,9 @@ def prepare_profile(
     pins = _with_runtimes(_as_they_are_now(reviewed.team_pins[reviewed.profile], state.project.events), runtimes)
     farm = farmer.farm(reviewed, pins)
 
+    if reviewed.files.manifest.link_mode != "vendor":
+        _warn_of_project_paths(farm, pinner.batch.path, state.project.events)
+
     team = reviewed.stack.team
     files = flattened(team._replace(manifest=replace(team.manifest, link_mode=_link_mode(team))), hosts, root)
     alone = {reviewed.profile: pins}
@@ -60,6 +70,22 @@ def prepare_profile(
         made_from=digest_of(locked.files.texts.manifest, locked.files.texts.lock),
     )
     return ImageProfile(farm, start)
+
+
+def _warn_of_project_paths(farm: ImageFarm, on_disk: Callable[[str], str], events: Events) -> None:
+    """In a container, skills lie in the user's folders. The project's have nothing, or links that lead nowhere."""
+    folders = {folder for host in HOSTS.values() for folder in host.project.skills}
+    skills = {member["name"]: member for member in farm.members if member["kind"] == "skill"}
+    for name, skill in skills.items():
+        with suppress(BadInput):
+            text = read_text(f"{on_disk(skill['path'])}/{SKILL_FILE}") or ""
+            for folder, named in re.findall(_SKILL_PATH, text):
+                if folder in folders and named in skills:
+                    events.warn(
+                        f"`{name}` names {folder}/{named}, which a mounted project lacks in a container;"
+                        ' have it name its files from its own folder, or set `link-mode = "vendor"`'
+                    )
+                    break
 
 
 def _link_mode(files: ProjectFiles) -> Literal["link", "copy"]:

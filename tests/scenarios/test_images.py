@@ -45,14 +45,19 @@ def test_what_cannot_work_is_refused_before_anything_is_fetched(world):
 
 @pytest.mark.skipif(bool(obstacle()), reason="needs bubblewrap")
 def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_layers(world):
-    write(world.project, {"greet/SKILL.md": skill("greet", "Say hi."), "mine/SKILL.md": skill("mine")})
+    write(
+        world.project,
+        {"greet/SKILL.md": skill("greet", "Run .claude/skills/greet/hi.sh"), "mine/SKILL.md": skill("mine")},
+    )
     shutil.copytree(FIXTURES / "probe", world.project / "probe")
     world.run("add", "./greet", "--host", "claude")
     world.run("add", "./probe", "--env", "PROBE_TOKEN", env={"PROBE_TOKEN": "hunter2-hunter2"})
     world.run("add", "--local", "./mine")
     first, second = world.top / "first.tar", world.top / "second.tar"
     base = images.root_archive(world.top / "root.tar")
-    made = world.run("image", "--base", base, "-o", first, "--json", env={"PROBE_TOKEN": "hunter2-hunter2"}).json
+    built = world.run("image", "--base", base, "-o", first, "--json", env={"PROBE_TOKEN": "hunter2-hunter2"})
+    made = built.json
+    assert "`greet` names .claude/skills/greet, which a mounted project lacks" in built.text
     assert (made["variables"], made["written"]) == (["PROBE_TOKEN"], ["capstore.image.lock", "capstore.image.toml"])
 
     root = _unpacked(first, world.top / "root")
