@@ -168,7 +168,8 @@ class Picker:
         except BadInput as error:
             self._events.warn(error.message)
             return
-        if of_others:
+        held = {plugin.name for plugin in self.offer.plugins}
+        if of_others := [name for name in of_others if slug(name) not in held]:
             self._events.warn(f"its marketplace also lists {', '.join(of_others)}; add those from their own sources")
         if elsewhere := [listing for listing in listings if not listing.is_local]:
             self._events.note(

@@ -408,8 +408,9 @@ def test_parts_that_get_other_names_are_named_as_they_are_added(world, hosts, is
     assert "parts of" not in world.run("add", FIXTURES / "greeter").err
 
 
-def test_all_finds_nothing_more_in_a_command_called_skill_or_a_marketplace_that_lists_its_own_top(world):
-    listing = {"plugins": [{"name": "kit", "source": {"source": "url", "url": "./"}}]}
+@pytest.mark.parametrize("url", ["./", "https://example.com/kit.git"])
+def test_all_finds_nothing_more_in_a_command_called_skill_or_a_marketplace_that_lists_itself(world, url):
+    listing = {"plugins": [{"name": "kit", "source": {"source": "url", "url": url}}]}
     files = {MANIFEST: '{"name": "kit"}', "commands/skill.md": "Go."}
     source = world.repository("kit", files | {".agents/plugins/marketplace.json": json.dumps(listing)})
     assert "also lists" not in world.run("add", source, "--all", "--host", "claude").err
