@@ -35,7 +35,7 @@ def check_vendored(layout: Layout, observed: Observed) -> None:
             f"the vendored files do not match {LOCK}",
             details=causes,
             hint="run `capstore sync --backup` and commit the result;"
-            " to keep an edit, make it with `capstore patch NAME`",
+            " to keep an edit, make it in the project's own folder or with `capstore patch NAME`",
             code="stale-vendor",
         )
 
