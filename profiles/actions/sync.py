@@ -22,7 +22,8 @@ def sync_from(state: ProjectState, profile: str | None = None, *, frozen: bool =
     is_fetched = profile is not None or all(active["farms"].values())
     is_whole = not has_skipped(active)
     intent = Intent("sync", profile, frozen=frozen)
-    needs_review = active["live"] or state.project.moved_from()  # The review carries its approvals over.
+    # Only a review leaves out what has been revoked, and carries a moved checkout's approvals over.
+    needs_review = active["live"] or state.options.skip_untrusted or state.project.moved_from()
     if state.is_in_step() and not needs_review and is_fetched and is_whole and is_ready(state, wanted):
         return commit(state, plan(state, target_for_profile(state, wanted, held=False), intent))
     if not state.options.skip_untrusted and (target := target_like_main_checkout(state, wanted)):
