@@ -27,8 +27,12 @@ class Locator:
         return path in self._moves
 
     def local(self, path: str) -> str:
-        real = os.path.realpath(os.path.join(self.base, os.path.expanduser(path)))
-        return self._moves.get(real, real)
+        lasting = self._lasting(path)
+        return self._moves.get(lasting, lasting)
+
+    def _lasting(self, path: str) -> str:
+        """Where it is once this command has made its moves."""
+        return os.path.realpath(os.path.join(self.base, os.path.expanduser(path)))
 
     def is_inside(self, path: str) -> bool:
         local = self.local(path)
@@ -41,7 +45,7 @@ class Locator:
     def identity(self, source: Source) -> str:
         """A source as approvals name it: without its version, and meaning the same in every project."""
         if source.is_folder:
-            return in_main_checkout(self.local(source.location), self.base).strip()
+            return in_main_checkout(self._lasting(source.location), self.base).strip()
         if source.archive and "://" not in source.archive:
             return f"{in_main_checkout(self.local(source.location), self.base)} {source.path or ''}".strip()
         return source.origin
