@@ -122,6 +122,8 @@ def _python(supplies: list[Supply], *, is_pinned: bool, is_shell: bool) -> Files
     launcher = script('export PYTHONPATH="$top/startup${PYTHONPATH:+:$PYTHONPATH}"', f'exec "{interpreter}" "$@"')
     settings = {"sites": [site for supply in supplies for site in supply["sites"]], "is_shell": is_shell}
     startup = _template("sitecustomize.py.txt").replace("SETTINGS", repr(settings))
+    if is_shell and not is_pinned:
+        startup += _template("machines-packages.py.txt")
     return {
         "python/python": launcher,
         "python/python3": launcher,

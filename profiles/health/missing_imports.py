@@ -70,11 +70,15 @@ def _shared(members: list[Member]) -> list[Member]:
 
 
 def _python_modules(store: Store, farm: str, members: list[Member], modules: Collection[str]) -> set[str]:
-    """Those of the modules that the agent's Python has: the farm's if it has one, and otherwise the machine's."""
-    shell = store.path(f"{farm}/{AGENT_SHELL}")
-    if os.path.isdir(f"{shell}/python") or os.path.isdir(f"{shell}/python-runtime"):
-        sites = [store.path(site) for member in _shared(members) for site in member["supply"].get("sites", ())]
-        return {module for module in modules if any(_has_module(site, module) for site in sites)}
+    """Those of the modules that the agent's Python has: the farm's and, unless it is a pinned one, the machine's."""
+    sites = [store.path(site) for member in _shared(members) for site in member["supply"].get("sites", ())]
+    locked = {module for module in modules if any(_has_module(site, module) for site in sites)}
+    if locked == set(modules) or os.path.isdir(store.path(f"{farm}/{AGENT_SHELL}/python-runtime")):
+        return locked
+    return locked | _machines_modules(set(modules) - locked)
+
+
+def _machines_modules(modules: Collection[str]) -> set[str]:
     python = find_program("python3")
     if python is None:
         return set()

@@ -14,6 +14,8 @@ from capstore.store.facts import find_program
 def next_steps(project: Project, old: list[Member], new: list[Member], before: Wiring, wiring: Wiring) -> list[str]:
     hosts = [HOSTS[name] for name in wiring["hosts"]]
     steps = [*_restarts(hosts, old, new), *_for_subagents(project, hosts, old, new), *_renamed_parts(old, new)]
+    if (python := _shells_python(new)) and python != _shells_python(old):
+        steps.append(f"where a project has no Python of its own, `python` in the agent's shell is now {python}")
     steps += _for_hooks(hosts, before, wiring)
     if not project.is_global:
         steps += _for_servers(hosts, before, old, new)
@@ -76,6 +78,17 @@ def _for_servers(hosts: list[Host], before: Wiring, old: list[Member], new: list
             yield f"{host.name}: {host.trust_step}"
     if _servers(new) and _servers(new) != _servers(old) and not find_program("capstore"):
         yield "hosts start servers with `capstore`, which is not on PATH; put it there"
+
+
+def _shells_python(members: list[Member]) -> str | None:
+    by_name = {member["name"]: member for member in members if "supply" in member}
+    packages = by_name.get("skills.pypi")
+    for name in ("python.runtime", *(packages.get("needs", ()) if packages else ())):
+        if name in by_name:
+            return f"{by_name[name]['label']}, which has none of this machine's packages"
+    if packages:
+        return f"{packages['supply']['series']}, with the skills' packages ahead of this machine's for that version"
+    return None
 
 
 def _servers(members: list[Member]) -> dict[str, str]:

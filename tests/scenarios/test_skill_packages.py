@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 
+from capstore.store.facts import PYTHON
 from support.hooks import fire, hooks_file
 from support.world import skill, write
 
@@ -332,3 +333,25 @@ def test_packages_that_cannot_be_installed_are_put_down_to_their_skill(world, mi
     assert list(world.listed()) == ["fine"]
     assert (world.project / ".claude/skills/doc/package.json").is_file()
     assert not (world.project / "capabilities/doc").exists()
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_the_users_own_packages_come_after_the_skills_unless_python_is_pinned(world, mirrors, is_pinned):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", world.top / "machine"], check=True)
+    write(world.top / f"machine/lib/python{PYTHON}/site-packages", {"mine.py": "", "first.py": "raise SystemExit"})
+    world.env["PATH"] = f"{world.top}/machine/bin:{world.env['PATH']}"
+    runtime = ["--runtime", f"python={PYTHON}"] if is_pinned else []
+    said = world.run("add", folder(world, "doc"), "--with", "pypi:first", "--host", "claude", *runtime).err
+    assert ("has none of this machine's packages" if is_pinned else "ahead of this machine's") in said
+    line = 'eval "$(capstore env --agent -)"; python3 -c "import first; first.main(); import mine; print(2)"'
+    assert in_shell(world, line).startswith("1.0\n" if is_pinned else "1.0\n2\n")
+    assert ("No module named 'mine'" in in_shell(world, line)) == is_pinned
+    assert "No module named 'pysat'" in in_shell(world, "capstore run -- python -c 'import pysat'"), "capstore's own"
+
+
+def test_what_an_import_approves_for_a_skill_holds_in_its_new_home(world, mirrors):
+    world.commit(
+        world.project, {".claude/skills/doc/SKILL.md": skill("doc"), ".claude/skills/doc/requirements.txt": "first"}
+    )
+    assert "capabilities/doc, and let the agent run it" in world.run("import", "--trust").err
+    world.run("sync")
