@@ -22,9 +22,14 @@ from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
 from capstore.schemas.records import shared_fields
+from capstore.schemas.settings import Limits
 from capstore.schemas.source import Source
+from capstore.schemas.text import count
 from capstore.store import disk
 from capstore.store.origins import is_tracked
+from capstore.store.sources.protocol import Opened
+from capstore.store.tree import relative_to
+from capstore.store.trees.folder import FolderTree
 from capstore.store.trees.git_mirror import full_url, is_commit
 
 _MARKETPLACES, _CONFIGS = "extraKnownMarketplaces", "pluginConfigs"
@@ -51,7 +56,9 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
                     raise CannotKeep(f"{host.name} would then load neither copy; first {rival.remedy}")
             _refuse_to_strand(project, host, key)
             source = _marketplace(imported, host, marketplace, data)
-            request, commit = _plugin(imported, source, slug(plugin), _installed_commit(host, key, project.root), path)
+            installed = _installation(host, key, project.root)
+            request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
+            _warn_of_edits(imported, usable_name(plugin), open_source(imported, request, commit, path), installed)
             imported.want(plugin, request, path)
             if commit:
                 imported.commits[usable_name(plugin)] = commit
@@ -129,7 +136,7 @@ def _plugin(
     if elsewhere:
         request = Request(**shared_fields(Source, elsewhere))
     request = replace(request, kind="bundle", native=True)
-    if commit and request.git and not is_commit(request.ref):
+    if is_commit(commit) and request.git and not is_commit(request.ref):
         with suppress(FetchFailed, BadInput):
             open_source(imported, request, commit, where)
             return request, commit
@@ -137,7 +144,26 @@ def _plugin(
     return request, None
 
 
-def _installed_commit(host: Host, key: str, root: str) -> str | None:
+def _installation(host: Host, key: str, root: str) -> dict[str, Any]:
+    """The host's record of the copy that this project uses."""
     records = installations(host, key)
     fitting = [one for one in records if one.get("projectPath") == root] or records
-    return next((one["gitCommitSha"] for one in fitting if is_commit(one.get("gitCommitSha"))), None)
+    return max(fitting, key=lambda one: is_commit(one.get("gitCommitSha")), default={})
+
+
+def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dict[str, Any]) -> None:
+    """Name the files in which the host's copy differs from what is taken."""
+    folder = installed.get("installPath")
+    if not isinstance(folder, str) or not os.path.isdir(folder):
+        return
+    source.tree.preload(source.tree.under(source.folder))
+    copy, differing = FolderTree(folder, Limits(), is_object=True), []
+    for path, file in sorted(relative_to(source.tree.under(source.folder), source.folder).items()):
+        theirs = copy.get(path)
+        if file.is_regular and theirs and theirs.is_regular and theirs.read() != file.read():
+            differing.append(path)
+    if differing:
+        imported.warnings.setdefault(name, []).append(
+            f"`{name}` differs from the copy in {folder} in {count(len(differing), 'file')}, such as {differing[0]};"
+            f" to keep an edit, make it again with `capstore patch {name}`"
+        )

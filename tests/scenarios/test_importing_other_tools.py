@@ -218,3 +218,14 @@ def test_a_committed_link_that_becomes_ours_is_named_until_git_lets_go_of_it(wor
     assert f"`{line}`" in world.run("status").out
     world.git(world.project, *line.split()[1:])
     assert "git still tracks" not in world.run("status").out
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_edit_of_claudes_copy_of_a_plugin_is_named(world, is_edited):
+    installed_by_claude(world, {})
+    copy = write(world.home / ".claude/plugins/cache/kit", plugin("kit") | {".in_use": ""})
+    if is_edited:
+        write(copy, {".claude-plugin/plugin.json": '{"name": "kit", "description": "Mine."}'})
+    records = {"plugins": {"kit@acme": [{"scope": "user", "installPath": str(copy)}]}}
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps(records)})
+    assert ("in 1 file, such as .claude-plugin/plugin.json" in world.run("import").err) == is_edited
