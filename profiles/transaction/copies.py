@@ -19,6 +19,11 @@ def digest_at(path: str, *, as_copied: bool = False) -> str | None:
         return None
 
 
+def holds_only_litter(path: str) -> bool:
+    """Whether it is a folder with nothing but what running or viewing its files has left."""
+    return os.path.isdir(path) and next(_contents(path, False), None) is None
+
+
 def copy_out(source: str, target: str) -> None:
     """A writable copy that shares nothing with the store."""
     files = dict(_contents(source, True))

@@ -51,7 +51,7 @@ class PlanDraft:
         """Get something of the user's out of the way, or record that it is in the way."""
         if place in self.vacated:
             return
-        if self.goal.may_back_up:
+        if self.goal.may_back_up or place in self.observed.husks:
             self.back_up(place, home)
         else:
             self.clashes.append(f"{place} {cause}")

@@ -49,15 +49,20 @@ class Observed(NamedTuple):
     folders: set[str]
     existing: set[str]
     """With `folders`: of the places on the way to all those, the ones that are something else than a folder."""
+    husks: set[str]
+    """Folders in the places of links that hold only litter, as git leaves one whose files a pull has deleted."""
 
 
 def observe(project: Project, goal: Goal, receipts: Receipts) -> Observed:
     layout, owned = goal.layout, _owned(project, goal, receipts)
-    observed = Observed(owned, {}, {}, {}, {}, {}, set(), set())
+    observed = Observed(owned, {}, {}, {}, {}, {}, set(), set(), set())
     for folder in {*layout.links, *owned["links"]}:
         path = project.path(folder)
         observed.link_starts[folder] = os.path.relpath(project.current, path) + "/"
         observed.entries[folder] = {name: disk.link_target(f"{path}/{name}") for name in disk.names_in(path)}
+        for name, target in observed.entries[folder].items():
+            if target is None and name in layout.links.get(folder, ()) and _holds_only_litter(f"{path}/{name}"):
+                observed.husks.add(f"{folder}/{name}")
     if layout.copies or owned["copies"]:
         _observe_copies(project, goal, receipts, observed)
     entry_backups = [backup for backup in owned["backups"] if "config" in backup]
@@ -121,3 +126,9 @@ def _observe_way_to(project: Project, folder: str, observed: Observed) -> None:
             observed.existing.add(folder)
         folder = os.path.dirname(folder)
     observed.folders.add(folder)
+
+
+def _holds_only_litter(path: str) -> bool:
+    from capstore.profiles.transaction.copies import holds_only_litter  # noqa: PLC0415 - few places are taken
+
+    return holds_only_litter(path)

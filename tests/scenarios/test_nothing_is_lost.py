@@ -292,3 +292,14 @@ def test_a_file_that_another_work_trees_link_hides_from_git_is_named(world):
     assert line in world.run("status").out
     world.git(linked, "add", "--force", ".claude/commands/explain.md")
     assert "git ignores" not in world.run("status").out
+
+
+def test_the_folder_that_a_pull_leaves_for_its_bytecode_is_not_in_the_way(world):
+    world.commit(world.project)
+    world.run("add", FIXTURES / "greeter", "--host", "claude")
+    clone = world.teammate()
+    write(clone.project / ".claude/skills/greeter", {"scripts/__pycache__/a.pyc": "", "notes": "Mine."})
+    clone.run("sync", "--trust", code=3, error="in-the-way")
+    (clone.project / ".claude/skills/greeter/notes").unlink()
+    clone.run("sync", "--trust")
+    assert list(clone.seen()) == ["greeter"]

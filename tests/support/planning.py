@@ -18,7 +18,15 @@ def goal(links=(), copies=(), configs=(), **settings):
 def new_draft(goal, old, **seen):
     """A draft for a project that is empty but for what was `seen`. Its plan's id is `ID`."""
     empty = Observed(
-        owned=old, link_starts={}, entries={}, digests={}, wanted_digests={}, texts={}, folders={""}, existing=set()
+        owned=old,
+        link_starts={},
+        entries={},
+        digests={},
+        wanted_digests={},
+        texts={},
+        folders={""},
+        existing=set(),
+        husks=set(),
     )
     plan = Plan()
     plan.id = "ID"
