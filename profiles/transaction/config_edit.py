@@ -3,7 +3,7 @@
 from typing import Any
 
 from capstore.profiles.configs import formats
-from capstore.profiles.configs.text_block import is_sealed
+from capstore.profiles.configs.text_block import is_sealed, with_block
 from capstore.profiles.wiring.places import WantedEntry
 from capstore.schemas.state import Config, ConfigEntry
 
@@ -37,6 +37,7 @@ class ConfigEdit:
             else:
                 wanted = wanted._replace(value=wanted.earlier)
         key, value = wanted.key, wanted.value
+        self._note_own_prose(key)
         if wanted.leftover:
             if tuple(key) not in self._owned:
                 self._owned[tuple(key)] = value
@@ -132,6 +133,14 @@ class ConfigEdit:
         elif formats.is_blank(self.text):
             missing.append(formats.TOP)
         self.receipt["made"] += [container for container in missing if container not in self.receipt["made"]]
+
+    def _note_own_prose(self, key: list[str]) -> None:
+        """Prose that is only our block goes with that, whichever checkout made it. Empty, it would hide the user's."""
+        if len(key) < 2 or not key[-2].endswith(formats.PROSE_MARK) or key[:-1] in self.receipt["made"]:
+            return
+        prose = self._look_up(key[:-1])
+        if isinstance(prose, str) and prose and not with_block(prose, key[-1], None).strip():
+            self.receipt["made"].append(key[:-1])
 
     def _look_up(self, key: list[str]) -> Any:
         return formats.look_up(self._data, key, self.place)

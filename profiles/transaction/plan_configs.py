@@ -74,7 +74,7 @@ def _report(draft: PlanDraft, edit: ConfigEdit) -> None:
     if edit.receipt["format"] == "block":
         return
     for name in edit.leftovers:
-        draft.notes.append(f"the committed entry `{name}` leaves {edit.place}, since no profile has that server")
+        draft.notes.append(f"the committed entry `{name}` leaves {edit.place}, since no profile needs it")
 
 
 def _keep_users_entries(draft: PlanDraft, edit: ConfigEdit, receipt: Config, edited: str) -> None:

@@ -32,14 +32,17 @@ def want_hook_entries(project: Project, host: Host, wiring: Wiring, layout: Layo
     for event in hooked_events(host, wiring):
         want_hook_entry(project, host, scope.hooks, event, shlex.join([*launcher, host.name, event]), layout)
     if "auto_sync" in wiring:
-        # It may be committed, so it does nothing for somebody without capstore. A host runs equal commands once.
-        command = f"command -v capstore >/dev/null && capstore auto-sync {host.name} || true"
-        for path in (scope.hooks, scope.committed_hooks):
-            want_hook_entry(project, host, path, "SessionStart", command, layout)
+        for path in (scope.hooks, scope.committed_hooks):  # A host runs equal commands once.
+            want_hook_entry(project, host, path, "SessionStart", auto_sync_command(host), layout)
         if scope.hook_scripts and host.hook_dialect:
             place = resolve_place(project, f"{scope.hook_scripts}/capstore-auto-sync.js", layout)
             layout.copies[place] = os.path.join(_SCRIPTS, host.hook_dialect.auto_sync_script)
             layout.committed.add(place)
+
+
+def auto_sync_command(host: Host) -> str:
+    """It may be committed, so it does nothing for somebody without capstore."""
+    return f"command -v capstore >/dev/null && capstore auto-sync {host.name} || true"
 
 
 def want_hook_entry(project: Project, host: Host, path: str | None, event: str, command: str, layout: Layout) -> None:

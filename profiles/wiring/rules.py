@@ -17,7 +17,7 @@ from capstore.schemas.text import read_text
 
 JOINED_RULES = "RULES.md"
 """In a farm: all of its rules, as plain text."""
-_LABEL = "rules"
+PROSE_LABEL = "rules"
 
 
 def plain_rules(members: list[Member], on_disk: Callable[[str], str]) -> str:
@@ -82,7 +82,7 @@ def want_rule_setting(project: Project, host: Host, members: list[Member], wirin
             text = wiring["shared"]["common_rules"]
         else:
             text = plain_rules(members, project.store.path)
-        layout.want(place, form, WantedEntry([*setting.key, _LABEL], text_block.sealed(text)))
+        layout.want(place, form, WantedEntry([*setting.key, PROSE_LABEL], text_block.sealed(text)))
         return
     if setting.default:
         for name in _as_list(users_setting(project, host) or list(setting.default)):

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from capstore.profiles.hosts.table import HOSTS
+from support.catalogs import FIXTURES
 from support.world import contents, skills, write
 
 MINE = {"one": {"command": "mine"}, "two": {"command": "mine too"}}
@@ -145,3 +147,29 @@ def test_status_reports_a_global_server_that_would_keep_codex_from_starting(worl
 )
 def test_what_a_remote_server_could_not_get_is_refused(world, flags, error):
     remote(world, "mcp", *flags, code=2, error=error)
+
+
+@pytest.mark.parametrize("is_synced", [False, True])
+def test_a_clone_takes_out_the_committed_entries_of_rules_and_hooks_that_it_removes(world, is_synced):
+    write(world.project, {"rules/style.md": "Say PINEAPPLE.\n"})
+    shutil.copytree(FIXTURES / "guard", world.project / "guard")
+    world.run("add", "./rules/style.md", "./guard", "--host", "codex,gemini")
+    clone = world.teammate()
+    if is_synced:
+        clone.run("sync", "--trust")
+    clone.run("remove", "style", "guard")
+    configs = "".join(map(clone.read, (".codex/config.toml", ".codex/hooks.json", ".gemini/settings.json")))
+    assert ("capstore" in configs, "developer_instructions" in configs) == (False, False)
+
+
+def test_a_clone_that_starts_vendoring_or_drops_a_host_leaves_no_rule_behind(world):
+    write(world.project, {"rules/style.md": "Say PINEAPPLE.\n"})
+    world.run("add", "./rules/style.md", "--host", "codex,gemini")
+    clone = world.teammate()
+    write(
+        clone.project,
+        {"capstore.toml": 'link-mode = "vendor"\n' + clone.read("capstore.toml").replace('"codex", ', "")},
+    )
+    clone.run("sync")
+    assert clone.read(".gemini/settings.json").count("RULES.md") == 1
+    assert "PINEAPPLE" not in clone.read(".codex/config.toml")

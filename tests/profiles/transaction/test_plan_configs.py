@@ -121,7 +121,7 @@ def test_a_filler_goes_only_into_a_new_file(text, expected):
 def test_an_entry_left_over_from_another_checkout_goes_with_a_note():
     draft = planned(holding(OLD), receipts(), [WantedEntry(KEY, OLD, leftover=True)])
     assert changes(draft) == [(KEY, OLD, None)]
-    assert draft.notes == [f"the committed entry `one` leaves {PLACE}, since no profile has that server"]
+    assert draft.notes == [f"the committed entry `one` leaves {PLACE}, since no profile needs it"]
 
 
 @pytest.mark.parametrize(("text", "error"), [('{"mcpServers": ', BadInput), (json.dumps({"mine": THEIRS}), Conflict)])
