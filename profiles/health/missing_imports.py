@@ -2,7 +2,9 @@
 
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -23,7 +25,7 @@ from capstore.store.tree import Files
 from capstore.store.trees.folder import FolderTree
 
 _FIND_MODULES = """import contextlib, importlib.util, sys
-for name in sys.argv[1:]:
+for name in sys.argv[2:] if sys.argv[1] in ("", "%d.%d" % sys.version_info[:2]) else ():
     with contextlib.suppress(ImportError):
         print(name if importlib.util.find_spec(name) else "")
 """
@@ -75,15 +77,20 @@ def _python_modules(store: Store, farm: str, members: list[Member], modules: Col
     locked = {module for module in modules if any(_has_module(site, module) for site in sites)}
     if locked == set(modules) or os.path.isdir(store.path(f"{farm}/{AGENT_SHELL}/python-runtime")):
         return locked
-    return locked | _machines_modules(set(modules) - locked)
+    series = next((member["supply"]["series"] for member in _shared(members) if "series" in member["supply"]), "")
+    return locked | _machines_modules(set(modules) - locked, series)
 
 
-def _machines_modules(modules: Collection[str]) -> set[str]:
-    python = find_program("python3")
+def _machines_modules(modules: Collection[str], series: str) -> set[str]:
+    """With a `series`, they are for the skills' Python. That takes none from another version, nor capstore's own."""
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    if series and sys.prefix != sys.base_prefix:
+        folders = [folder for folder in folders if os.path.dirname(folder) != sys.prefix]
+    python = shutil.which("python3", path=os.pathsep.join(folders))
     if python is None:
         return set()
     try:
-        command = [python, "-B", "-c", _FIND_MODULES, *modules]
+        command = [python, "-B", "-c", _FIND_MODULES, series, *modules]
         found = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, cwd="/")
     except (OSError, subprocess.TimeoutExpired):
         return set()

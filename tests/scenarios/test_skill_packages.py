@@ -355,3 +355,8 @@ def test_what_an_import_approves_for_a_skill_holds_in_its_new_home(world, mirror
     )
     assert "capabilities/doc, and let the agent run it" in world.run("import", "--trust").err
     world.run("sync")
+
+
+def test_a_module_that_only_capstore_has_is_named_as_missing_beside_locked_ones(world, mirrors):
+    source = folder(world, "doc", {"run.py": "import first, pysat"})
+    assert "import pysat, which nothing" in world.run("add", source, "--with", "pypi:first", "--host", "claude").err
