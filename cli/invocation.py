@@ -23,6 +23,7 @@ FLAGS = {
 }
 _ADVISED = (
     r"(?<![^`])capstore (add|doctor|generations|hold|lock|patch|recover|remove|repair|status|sync|trust|update|why)\b"
+    r"(?![^`]*--global)"
 )
 ALWAYS = ("json", "offline", "quiet", "verbose")
 READS = ("user",)
@@ -44,6 +45,8 @@ class Invocation:
             self.terminal.stamp[flag] = given
         if given:
             self.flags.add(flag)
+            if flag == "user":
+                self.terminal.in_scope = self.in_scope
             if flag in ("quiet", "verbose"):
                 setattr(self.terminal, flag, True)
 

@@ -37,6 +37,8 @@ class Terminal(Events):
         """Keys that every JSON result of this command has."""
         self.write_failure: OSError | None = None
         """The first. It is reported at the end, since a change must not stop halfway for its output."""
+        self.in_scope: Callable[[str], str] = str
+        """Makes the commands that a warning or note advises work on the same project."""
         self._warned: set[str] = set()
         self._has_bar = False
         """Jobs that run side by side under one bar draw none of their own."""
@@ -115,13 +117,14 @@ class Terminal(Events):
             self._aside("hint: ", message, "cyan")
 
     def warn(self, message: str) -> None:
+        message = self.in_scope(message)
         if message not in self._warned:
             self._warned.add(message)
             self._aside("warning: ", message, "yellow")
 
     def note(self, message: str) -> None:
         if not self.quiet:
-            self._aside("note: ", message, "dim")
+            self._aside("note: ", self.in_scope(message), "dim")
 
     def aside(self, message: str) -> None:
         self._aside("", message, "")

@@ -360,3 +360,8 @@ def test_what_an_import_approves_for_a_skill_holds_in_its_new_home(world, mirror
 def test_a_module_that_only_capstore_has_is_named_as_missing_beside_locked_ones(world, mirrors):
     source = folder(world, "doc", {"run.py": "import first, pysat"})
     assert "import pysat, which nothing" in world.run("add", source, "--with", "pypi:first", "--host", "claude").err
+
+
+def test_the_line_that_a_warning_gives_works_on_the_global_set(world, mirrors):
+    said = world.run("add", "--global", folder(world, "doc", {"run.py": "import first"}), "--host", "claude").err
+    assert "`capstore add --global doc --with pypi:first`" in said
