@@ -30,7 +30,7 @@ def trust_command(call: Invocation, action: str, ids: tuple[str, ...], everythin
         for approval in revoked:
             if approval.is_used_by_hosts_alone:
                 call.terminal.warn(
-                    f"a checkout that has it active will still {approval.sentence},"
+                    f"a checkout that has it active may still {approval.sentence},"
                     " until you run `capstore sync --skip-untrusted` there"
                 )
         _show_changed(call, "revoke", "revoked", revoked)

@@ -86,7 +86,7 @@ class RecordedApproval(NamedTuple):
     @property
     def is_used_by_hosts_alone(self) -> bool:
         """Whether hosts use what it allows without asking capstore, so that only a sync can take that away."""
-        starts = (KEY_TEXTS[kind].partition("{")[0] for kind in ("declared-hooks", "remote-server"))
+        starts = (KEY_TEXTS[kind].partition("{")[0] for kind in ("declared-hooks", "remote-server", "programs"))
         return self.sentence.startswith(tuple(starts))
 
 

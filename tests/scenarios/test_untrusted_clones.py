@@ -440,6 +440,6 @@ def test_a_moved_or_copied_checkout_keeps_its_approvals_and_a_clone_does_not(wor
 
 def test_revoking_says_what_hosts_go_on_running_and_how_to_stop_that(world):
     world.run("add", world.repository("source", RUNNING["hooks in front matter"][0]), "--host", "claude")
-    assert "will still let hosts run the hooks" in world.run("trust", "revoke", "--all").err
+    assert "may still let hosts run the hooks" in world.run("trust", "revoke", "--all").err
     world.run("sync", "--skip-untrusted")
     assert world.seen() == {}
