@@ -71,7 +71,8 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
 def _note_who_is_affected(project: Project, path: str) -> None:
     if project.is_global:
         project.events.warn(
-            f"plugins get the id `NAME@{OUR_MARKETPLACE}`; a project that turns one off in `{ENABLED}` has to name that"
+            f"plugins get the id `NAME@{OUR_MARKETPLACE}`; once the old copy is uninstalled,"
+            f" a project that turns one off in `{ENABLED}` has to name that"
         )
     elif is_tracked(path):
         project.events.note(f'{path} loses its plugins; for people without capstore, set `link-mode = "vendor"`')

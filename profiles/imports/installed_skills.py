@@ -52,6 +52,8 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
             project.events.warn(f"{place} differs from another `{name}`, which takes its place")
         if name in imported.untouched:
             continue
+        if (entry := os.path.basename(place)) != name:
+            imported.warnings.setdefault(name, []).append(f"{place} is `{name}` from now on, and no longer `{entry}`")
         if name in imported.requests:
             imported.relocations.setdefault(place, None)
         elif has_home:

@@ -198,7 +198,7 @@ def _warn_of_differing_skills(
             continue
         if before == digest_at(project.store.path(f"{farm}/skills/{name}"), as_copied=True):
             continue
-        cause = "was not loadable, or had files that git ignores, which hosts no longer get"
+        cause = "had front matter that not every host loads, or packages or caches that git ignores"
         if addition.requests[name].git:
             cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
         elif (addition.requests[name].path or "").partition("/")[0] in GENERATORS:

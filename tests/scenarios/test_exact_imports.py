@@ -267,3 +267,8 @@ def test_a_skill_that_works_only_where_it_is_stays_there_and_so_does_one_that_ne
     assert list(world.listed()) == ["free", "other"]
     assert sorted(path.name for path in folder.iterdir() if not path.is_symlink()) == ["bound", "needy", "shared"]
     world.run("status")
+
+
+def test_a_skill_that_is_not_called_as_its_folder_is_named(world):
+    write(world.project, {".claude/skills/meta/SKILL.md": skill("create-skills")})
+    assert ".claude/skills/meta is `create-skills` from now on, and no longer `meta`" in world.run("import").err
