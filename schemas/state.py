@@ -52,6 +52,7 @@ class Member(TypedDict):
     scope: NotRequired[dict[str, str]]  # For a rule that is not always on: its `paths` or `request`, in words.
     handlers: NotRequired[list[dict[str, Any]]]  # A hook's, as they run. Each has a `key` and a `summary`.
     reads_transcript: NotRequired[bool]  # A hook whose command or script mentions the session's transcript.
+    writes_inside: NotRequired[str]  # For a hook: the script that seems to write into its own folder.
     data: NotRequired[str]  # The name of its data folder.
     # What policy and contracts go by.
     provides: NotRequired[list[str]]

@@ -1,4 +1,4 @@
-"""What would keep the scripts of newly added skills from working."""
+"""What would keep the scripts of newly added skills and hooks from working."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -30,6 +30,12 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
             _warn_of_link_troubles(events, scripts)
     if has_links:
         _warn_of_link_troubles(events, _lone_texts_of_plugins(store, new_members))
+    for member in new_members:
+        if "writes_inside" in member:
+            events.warn(
+                f"`{member['name']}` seems to write into its own folder in {member['writes_inside']}, which fails in"
+                " the store; `capstore patch` can turn that to its data folder, $CLAUDE_PLUGIN_DATA"
+            )
 
 
 def _warn_of_link_troubles(events: Events, members_files: Iterable[tuple[Member, Files]]) -> None:

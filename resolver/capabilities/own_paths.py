@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
-_SIGNS = ("__file", "__dirname", "import.meta", "BASH_SOURCE", "$0", "${0")
+_SIGNS = ("__file", "__dirname", "import.meta", "BASH_SOURCE", "$0", "${0", "CLAUDE_PLUGIN_ROOT")
 """A script that has none of these is spared the patterns."""
-_FILE, _FOLDER = "__file__", "__dirname"
+_FILE, _FOLDER, _PLUGIN = "__file__", "__dirname", "__plugin"
 _SPELLINGS = {
     _FILE: r"__filename|import\.meta\.(?:url|filename)|BASH_SOURCE|(?<=[ \"]\$)\{?0\b",
     _FOLDER: r"import\.meta\.dirname",
+    _PLUGIN: r"""(?:process\.env\.|os\.(?:environ|environ\.get|getenv)[\[(]["'])?CLAUDE_PLUGIN_ROOT\b(?:'|:-)?""",
 }
 _ASSIGNMENT = r"\s*(?:(?:export|const|let|var|local|readonly) +)*(\w+)(?: *: *[\w.]+)? *=(?![=>])(.*)"
 _NAME = r"(?<![\w.'-])\w+\b(?!['=])"
@@ -30,25 +31,30 @@ _LONGEST_LINE = 400
 
 class OwnPaths(NamedTuple):
     writes_inside: bool = False
-    """Whether it writes into its skill's folder."""
+    """Whether it writes into the folder of its skill or plugin."""
     steps_above: int = 0
     """How far above that folder it looks."""
 
 
 def own_paths(path: str, script: str) -> OwnPaths:
-    """`path` is the script's place within its skill."""
+    """`path` is the script's place within that folder."""
     if not any(sign in script for sign in _SIGNS):
         return OwnPaths()
     depth, writes, highest = path.count("/") + 1, False, 0
-    heights = {_FILE: 0, _FOLDER: 1}  # For each name that holds such a path: how many steps it is above the script.
+    # For each name that holds such a path: how many steps it is above the script.
+    heights = {_FILE: 0, _FOLDER: 1, _PLUGIN: depth}
     for line in script.splitlines():
         is_code = len(line) <= _LONGEST_LINE and not line.lstrip().startswith(("#", "//", "*"))
         if not is_code or not any(word in line for word in (*_SIGNS, *heights)):
             continue
         target, text = _parts_of(line)
         if not (used := heights.keys() & re.findall(_NAME, text)):
+            if target and target not in (_FILE, _FOLDER):  # It holds something else from here on.
+                heights.pop(target, None)
             continue
         height = max(heights[name] for name in used) + _steps_up(text)
+        if _PLUGIN in used:  # Any steps up are those of a default for it.
+            height = depth
         highest = max(highest, height)
         if height <= depth and re.search(_WRITES, _with_mark(text, used)):
             writes = True
@@ -58,7 +64,7 @@ def own_paths(path: str, script: str) -> OwnPaths:
 
 
 def _parts_of(line: str) -> tuple[str | None, str]:
-    """The name that a line assigns to, and the rest of it, with one spelling for the script's file and folder."""
+    """The name that a line assigns to, and the rest of it, with one spelling for each of the script's own places."""
     for name, others in _SPELLINGS.items():
         line = re.sub(others, name, line)
     if assignment := re.fullmatch(_ASSIGNMENT, line):

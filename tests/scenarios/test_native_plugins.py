@@ -467,3 +467,11 @@ def test_a_text_that_has_the_agent_copy_the_plugins_files_is_named(world, hosts)
         ("long", "steps.md"),
         ("start", "start.md"),
     ]
+
+
+@pytest.mark.parametrize(("variable", "is_named"), [("ROOT", True), ("DATA", False)])
+def test_a_hook_that_writes_into_its_plugin_is_named(world, variable, is_named):
+    files = {"hooks/hooks.json": hooks_file(Stop='sh "${CLAUDE_PLUGIN_ROOT}/hooks/log.sh"')}
+    files["hooks/log.sh"] = f'date >> "$CLAUDE_PLUGIN_{variable}/log"'
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude").err
+    assert ("`kit-hooks` seems to write into its own folder in hooks/log.sh" in said) == is_named

@@ -14,6 +14,7 @@ from capstore.profiles.launch.requirements import server_fields
 from capstore.profiles.wiring.rules import plain_rules
 from capstore.profiles.wiring.servers import servers_among
 from capstore.resolver.capabilities.hooks import PROGRAM
+from capstore.resolver.capabilities.own_paths import own_paths
 from capstore.resolver.capabilities.plugin_parts import NativePart
 from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
 from capstore.schemas.hook import Handler
@@ -31,8 +32,12 @@ def place(draft: MemberDraft) -> None:
     member = draft.member
     member["handlers"] = [_adapted(draft, handler) for handler in draft.pin.handlers]
     member["variables"] = own_variables(draft)
-    if not draft.pin.format and any(_reads_transcript(draft, handler) for handler in member["handlers"]):
+    scripts = {path: text for handler in member["handlers"] for path, text in _scripts_of(draft, handler).items()}
+    if not draft.pin.format and any("transcript_path" in text for text in scripts.values()):
         member["reads_transcript"] = True
+    writing = [path for path, text in scripts.items() if own_paths(path, text).writes_inside]
+    if writing and draft.pin.hash:
+        member["writes_inside"] = writing[0]
     if isinstance(draft.pin, NativePart):
         member["references"] = draft.pin.references
     events = dict.fromkeys(handler.event for handler in draft.pin.handlers)
@@ -89,11 +94,14 @@ def _adapted(draft: MemberDraft, handler: Handler) -> dict[str, Any]:
     return data
 
 
-def _reads_transcript(draft: MemberDraft, handler: dict[str, Any]) -> bool:
+def _scripts_of(draft: MemberDraft, handler: dict[str, Any]) -> dict[str, str]:
+    """The texts of a handler's command, and of the files of its own that this names."""
     line = " ".join([handler.get("command", ""), *handler.get("args", ())])
-    scripts = map(draft.file, re.findall(r'CLAUDE_PLUGIN_ROOT\}?"?/([\w./-]+)', line))
-    texts = [line.encode(), *(script.read() for script in scripts if script and script.size <= MANIFEST_LIMIT)]
-    return any(b"transcript_path" in text for text in texts)
+    texts = {f"its command for {handler['event']}": line}
+    for path in re.findall(r'CLAUDE_PLUGIN_ROOT\}?"?/([\w./-]+)', line):
+        if (script := draft.file(path)) and script.size <= MANIFEST_LIMIT:
+            texts[path] = script.read().decode(errors="replace")
+    return texts
 
 
 def _dialects(settings: FarmSettings) -> dict[str, HookDialect]:
