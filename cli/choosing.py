@@ -36,7 +36,7 @@ _OPTIONS = [
     ),
     click.option("--runtime", "runtimes", metavar="NAME=VERSION", multiple=True, help="Pin its node or python."),
     click.option("--no-packages", is_flag=True, help="Leave out the packages that skills' own files ask for."),
-    click.option("--writable", is_flag=True, help="Run the server from a copy, which it may write to."),
+    click.option("--writable", is_flag=True, help="Run the server or hook from a copy, which it may write to."),
     click.option("--key", "keys", metavar="PUBLIC", multiple=True, help="Require a signature by this key. Repeatable."),
 ]
 

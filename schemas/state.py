@@ -46,7 +46,7 @@ class Member(TypedDict):
     shell: NotRequired[str]  # For one support of a farm: the agent's shell, which is among its objects.
     prefix: NotRequired[str]  # The link in this store that its files name as their place.
     path_folders: NotRequired[list[str]]  # What comes first on its PATH.
-    copied: NotRequired[list[str]]  # For a writable server: those of its objects that it gets a copy of.
+    copied: NotRequired[list[str]]  # For a writable server or hook: those of its objects that it gets a copy of.
     packages: NotRequired[list[str]]  # Those that it has beside its own, as `pypi:NAME`.
     confine: NotRequired[dict[str, Any]]
     scope: NotRequired[dict[str, str]]  # For a rule that is not always on: its `paths` or `request`, in words.

@@ -34,7 +34,7 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
         if "writes_inside" in member:
             events.warn(
                 f"`{member['name']}` seems to write into its own folder in {member['writes_inside']}, which fails in"
-                " the store; `capstore patch` can turn that to its data folder, $CLAUDE_PLUGIN_DATA"
+                f" the store; `capstore add {member.get('part_of', member['name'])} --writable` runs it from a copy"
             )
 
 

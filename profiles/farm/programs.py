@@ -70,6 +70,13 @@ def own_variables(draft: MemberDraft) -> dict[str, list[str]]:
     return {"need": needed, "pass": optional, "set": assignments}
 
 
+def copy_if_writable(draft: MemberDraft) -> None:
+    """Have a server or hook run from a copy. An environment finds the code beside itself, so that is copied too."""
+    if draft.pin.writable and draft.pin.hash:
+        environments = {folder.partition("/")[0] for folder in draft.member.get("path_folders", ())}
+        draft.member["copied"] = [draft.pin.hash, *environments]
+
+
 def with_root_in_store(draft: MemberDraft, text: str) -> str:
     if isinstance(draft.pin, NativePart):
         return text.replace(PLUGIN_ROOT, os.path.join(OBJECTS, draft.pin.plugin_path))

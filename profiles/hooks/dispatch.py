@@ -62,7 +62,8 @@ def start_of(hook: "Json", handler: "Json", farm: str, workspace: str) -> tuple[
     if is_named and (data := os.environ.get("CLAUDE_PLUGIN_DATA")):
         os.environ[DATA[2:-1]] = data
     _, variables = prepare(hook["fields"], farm, workspace)
-    for name in ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR"):
+    of_host = ["CLAUDE_PROJECT_DIR"] if "copied" in hook["fields"] else ["CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR"]
+    for name in of_host:
         if is_named and name in os.environ and not hook["fields"]["confined"]:
             variables[name] = os.environ[name]
     if is_named:  # A script that compares its own path with its command line does nothing through a link.

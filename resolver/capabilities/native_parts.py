@@ -55,7 +55,9 @@ def native_parts(pin: Pin, plugin: NativePlugin, packages: list[Pin]) -> list[Na
         settings = tuple(f"a server's `{key}`" for key in left_out if not _NO_SETTING.match(key))
         parts.append(_native(server, f"plugin:{prefix}:{stated}", native_only=settings, options=options))
     if pin.handlers:
-        hooks = new_part(pin, f"{pin.name[:58]}-hooks", "hook", handlers=pin.handlers, confine=pin.confine)
+        hooks = new_part(
+            pin, f"{pin.name[:58]}-hooks", "hook", handlers=pin.handlers, confine=pin.confine, writable=pin.writable
+        )
         parts.append(_native(hooks, prefix, options=options))
     if pin.format:
         _note_losses(plugin, parts)

@@ -26,6 +26,8 @@ _WRITES = (
     r"|(?:makedirs|mkdir|sqlite3\.connect|writeFile|appendFile|createWriteStream)(?:Sync)?\([^,]*PATH"
     r"""|(?:(?<![=-])>|\bmkdir -p|\btouch|\btee(?: -a)?) *"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
 )
+_ENTERS = r"""(?:^|[;&])\s*cd +"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
+_WRITES_HERE = r"""(?m)^[^#\n'"]*(?:"[^"\n]*"[^#\n'"]*)*(?:\s>>?|\bmkdir -p|\btouch) *"?[A-Za-z._]"""
 _LONGEST_LINE = 400
 
 
@@ -56,8 +58,11 @@ def own_paths(path: str, script: str) -> OwnPaths:
         if _PLUGIN in used:  # Any steps up are those of a default for it.
             height = depth
         highest = max(highest, height)
-        if height <= depth and re.search(_WRITES, _with_mark(text, used)):
+        marked = _with_mark(text, used)
+        if height <= depth and re.search(_WRITES, marked):
             writes = True
+        elif height <= depth and re.search(_ENTERS, marked):
+            writes = writes or bool(re.search(_WRITES_HERE, script.partition(line)[2] + "\n" + line))
         if target and not re.search(_NO_LONGER_A_PATH, text):
             heights[target] = height - len(re.findall(_STEP_DOWN, text))
     return OwnPaths(writes, max(highest - depth, 0))

@@ -1,9 +1,11 @@
 """Servers that write beside their code."""
 
+import json
 import os
 
 import pytest
 
+from support.hooks import fire, hooks_file
 from support.mcp import session
 from support.world import write
 
@@ -77,3 +79,22 @@ def test_the_remedy_is_named_for_a_plugins_server_that_says_much_after_the_refus
     said = world.run("add", world.repository("kit", files), "--host", "claude").err
     assert "`capstore add kit --writable`" in said
     assert "| 20\n" not in said
+
+
+@pytest.mark.parametrize("is_plugin", [False, True])
+def test_a_writable_hook_keeps_what_it_saves_beside_itself(world, is_plugin):
+    files = {"hooks/hooks.json": hooks_file(SessionStart='sh "${CLAUDE_PLUGIN_ROOT}/count.sh"')}
+    files["count.sh"] = 'cd "$(dirname "$0")"; echo x >> seen; wc -l < seen'
+    if is_plugin:
+        files[".claude-plugin/plugin.json"] = '{"name": "kit"}'
+    said = world.run("add", world.repository("kit", files), "--host", "claude,codex").err
+    assert "`capstore add kit --writable`" in said
+    assert "seems to write" not in world.run("add", "kit", "--writable").err
+    fire(world, "codex", "SessionStart")
+    assert '"additionalContext": "2' in fire(world, "codex", "SessionStart").out
+    if is_plugin:
+        manifest = json.loads(world.read(".claude/skills/kit/.claude-plugin/plugin.json"))
+        command = manifest["hooks"]["SessionStart"][0]["hooks"][0]["command"].split()[1:]
+        with world.start(*command, env={"CLAUDE_PLUGIN_ROOT": str(world.project / ".claude/skills/kit")}) as hook:
+            assert hook.communicate("{}")[0].strip() == "3"
+    world.run("verify")

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from capstore.profiles.farm.member import FarmSettings, MemberDraft
-from capstore.profiles.farm.programs import own_variables
+from capstore.profiles.farm.programs import copy_if_writable, own_variables
 from capstore.profiles.hosts.hook_dialects import HookDialect
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.launch.requirements import server_fields
@@ -36,7 +36,8 @@ def place(draft: MemberDraft) -> None:
     if not draft.pin.format and any("transcript_path" in text for text in scripts.values()):
         member["reads_transcript"] = True
     writing = [path for path, text in scripts.items() if own_paths(path, text).writes_inside]
-    if writing and draft.pin.hash:
+    copy_if_writable(draft)
+    if writing and draft.pin.hash and not draft.pin.writable:
         member["writes_inside"] = writing[0]
     if isinstance(draft.pin, NativePart):
         member["references"] = draft.pin.references

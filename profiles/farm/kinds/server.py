@@ -4,7 +4,14 @@ import re
 from typing import Any
 
 from capstore.profiles.farm.member import MemberDraft
-from capstore.profiles.farm.programs import OWN_PYTHON, command_line, own_variables, programs_of, with_root_in_store
+from capstore.profiles.farm.programs import (
+    OWN_PYTHON,
+    command_line,
+    copy_if_writable,
+    own_variables,
+    programs_of,
+    with_root_in_store,
+)
 from capstore.resolver.capabilities.launch import variable_names
 from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
 from capstore.schemas.lock import Pin
@@ -31,10 +38,8 @@ def place(draft: MemberDraft) -> None:
             *member["launch"],
         ]
     member["variables"] = _variables(draft)
-    if pin.writable and "launch" in member and pin.hash:
-        # An environment finds the code beside itself, so it is copied too.
-        environments = {folder.partition("/")[0] for folder in member.get("path_folders", ())}
-        member["copied"] = [pin.hash, *environments]
+    if "launch" in member:
+        copy_if_writable(draft)
     if "copied" in member or any(DATA in text for text in (*member.get("launch", ()), *pin.variables.values())):
         member.setdefault("data", draft.data_name)
     draft.share()

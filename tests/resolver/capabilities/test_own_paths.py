@@ -20,6 +20,8 @@ from capstore.resolver.capabilities.own_paths import own_paths
         ("top = os.environ.get('CLAUDE_PLUGIN_ROOT', '.')\nos.makedirs(os.path.join(top, 'state'))", True, 0),
         ('cp "${CLAUDE_PLUGIN_ROOT}/form" > out', False, 0),
         ("let dir = __dirname\nlet dir = process.cwd()\nfs.mkdirSync(dir)", False, 0),
+        ('cd "$(dirname "$0")"; echo x >> state.txt', True, 0),
+        ('cd "$(dirname "$0")"\necho "a > b" >&2 2>/dev/null', False, 0),
         ('FORM = Path(__file__).parent / "form.md"\nOUT_PATH.write_text(FORM.read_text())', False, 0),
         ('HERE=$(dirname "$0")\ncat "$HERE/form" > "$OUT_PATH"', False, 0),
         ('text = Path(__file__).read_text()\nopen(text, "w")', False, 0),
