@@ -183,7 +183,10 @@ class Resolution:
                     if candidate.path == pin.path:
                         return candidate
                 return None
-            return self._pinner.look(pin.name, Request(**shared_fields(Source, pin)))
+            request = Request(**shared_fields(Source, pin))
+            if pin.plugin is not None:
+                request = replace(request, kind="bundle", native=pin.native)
+            return self._pinner.look(pin.name, request)
         except FetchFailed:
             return None
 

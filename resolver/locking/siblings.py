@@ -4,13 +4,16 @@ import os
 from dataclasses import replace
 
 from capstore.resolver.capabilities.finder import marker
+from capstore.resolver.capabilities.native_plugin import plugin_manifest
 from capstore.resolver.pins.pinner import Pinner
 from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
+from capstore.schemas.names import slug
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
 from capstore.store import disk
+from capstore.store.sources.protocol import Opened
 from capstore.store.tree import join
 
 
@@ -32,6 +35,8 @@ def look_beside(pinner: Pinner, name: str, asker: Pin) -> Pin | None:
         request = _at(asker, f"../{sibling}")
         opened = pinner.fetcher.open(request, asker.commit)
         try:
+            if asker.plugin is not None and _is_plugin_called(opened, name):
+                return pinner.look(name, replace(request, kind="bundle", native=asker.native), asker.commit)
             if not marker(opened.tree, opened.folder):
                 continue
             found = pinner.found_at(opened, request)
@@ -42,6 +47,11 @@ def look_beside(pinner: Pinner, name: str, asker: Pin) -> Pin | None:
         if found and name in (found.name, sibling) and not found.source:
             return pinner.look(name, request, asker.commit)
     return None
+
+
+def _is_plugin_called(opened: Opened, name: str) -> bool:
+    stated = plugin_manifest(opened.tree, opened.folder)
+    return bool(stated) and slug(str(stated.get("name") or os.path.basename(opened.folder))) == name
 
 
 def _siblings(pinner: Pinner, asker: Pin) -> list[str]:

@@ -475,3 +475,17 @@ def test_a_hook_that_writes_into_its_plugin_is_named(world, variable, is_named):
     files["hooks/log.sh"] = f'date >> "$CLAUDE_PLUGIN_{variable}/log"'
     said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude").err
     assert ("`kit-hooks` seems to write into its own folder in hooks/log.sh" in said) == is_named
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_a_plugin_brings_the_one_beside_it_that_it_depends_on(world, is_local):
+    files = plugin("top", {"commands/go.md": "Go."}, dependencies=["base"]) | plugin(
+        "base", {"commands/aid.md": "Aid."}
+    )
+    source = write(world.project / "kits", files) if is_local else world.repository("kits", files)
+    assert "required by top" in world.run("add", source, "--only", "top", "--host", "claude").out
+    assert claudes_manifest(world, "base")["name"] == "base"
+    world.teammate().run("sync", "--frozen", "--trust")
+    world.run("update")
+    world.run("remove", "top")
+    assert world.listed() == {}
