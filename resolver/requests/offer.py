@@ -73,10 +73,14 @@ class Offer:
             lambda found: found.path in (join(name), join(self._top, name)),
             lambda found: slug(name) in (found.own_name, slug(found.folder.rpartition("/")[2])),
         ]
-        for test, group in product(tests, (strong, self.singles, weak)):
+        singles = self.singles
+        if self._kind in ("rule", "hook"):  # These are found beside the skills, and may have their names.
+            singles = [found for found in singles if found.error or found.traits.kind == self._kind]
+        for test, group in product(tests, (strong, singles, weak)):
             matches = list(filter(test, group))
             if len(matches) > 1:
-                choices = ", ".join(found.name for found in matches)
+                is_told_by_name = len({found.name for found in matches}) == len(matches)
+                choices = ", ".join(found.name if is_told_by_name else found.path for found in matches)
                 raise BadInput(f"several capabilities are called `{name}`", hint=f"choose from: {choices}")
             if matches:
                 return matches[0]

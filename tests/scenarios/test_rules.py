@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.world import contents, write
+from support.world import contents, skills, write
 
 EVERY_HOST = "claude,codex,gemini,opencode,copilot,continue,cursor"
 STANDARDS = {
@@ -139,3 +139,10 @@ def test_what_would_not_work_as_its_author_meant_is_said(world):
 def test_a_declared_rule_without_text_is_refused(world):
     source = world.repository("empty", {"capability.yaml": "kind: rule\n", "rule.md": ""})
     assert "has no text in rule.md" in world.run("add", source, code=2, error="bad-input").err
+
+
+def test_the_kind_chooses_between_a_rule_and_a_skill_of_one_name(world):
+    source = world.repository("source", skills("style", "other") | {"rules/style.mdc": "Be brief."})
+    world.run("add", source, "--kind", "rule", "--only", "style", "--host", "claude")
+    assert world.listed()["style"]["kind"] == "rule"
+    assert "other" in world.run("add", source, "--kind", "rule", "--only", "other", code=2, error="bad-input").err
