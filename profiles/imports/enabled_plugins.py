@@ -22,17 +22,16 @@ from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
 from capstore.schemas.records import shared_fields
-from capstore.schemas.settings import Limits
 from capstore.schemas.source import Source
 from capstore.schemas.text import count
 from capstore.store import disk
 from capstore.store.origins import is_tracked
 from capstore.store.sources.protocol import Opened
-from capstore.store.tree import relative_to
-from capstore.store.trees.folder import FolderTree
+from capstore.store.tree import relative_to, walk
 from capstore.store.trees.git_mirror import full_url, is_commit
 
 _MARKETPLACES, _CONFIGS = "extraKnownMarketplaces", "pluginConfigs"
+_NO_DATA = ("node_modules", "__pycache__", ".venv", ".git", ".in_use", ".orphaned_at", ".DS_Store")
 _NOT_IN_FOLDERS = "[^A-Za-z0-9_-]"
 
 
@@ -158,13 +157,22 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
     if not isinstance(folder, str) or not os.path.isdir(folder):
         return
     source.tree.preload(source.tree.under(source.folder))
-    copy, differing = FolderTree(folder, Limits(), is_object=True), []
-    for path, file in sorted(relative_to(source.tree.under(source.folder), source.folder).items()):
-        theirs = copy.get(path)
-        if file.is_regular and theirs and theirs.is_regular and theirs.read() != file.read():
-            differing.append(path)
-    if differing:
-        imported.warnings.setdefault(name, []).append(
-            f"`{name}` differs from the copy in {folder} in {count(len(differing), 'file')}, such as {differing[0]};"
+    taken, edited, added = relative_to(source.tree.under(source.folder), source.folder), [], []
+    for path, file in sorted(walk(folder, lambda path, name: name in _NO_DATA)):
+        if not file.is_regular:
+            continue
+        if path not in taken:
+            added.append(path)
+        elif taken[path].is_regular and taken[path].read() != file.read():
+            edited.append(path)
+    warnings = imported.warnings.setdefault(name, [])
+    if edited:
+        warnings.append(
+            f"`{name}` differs from the copy in {folder} in {count(len(edited), 'file')}, such as {edited[0]};"
             f" to keep an edit, make it again with `capstore patch {name}`"
+        )
+    if added:
+        warnings.append(
+            f"`{name}` lacks {count(len(added), 'file')} of the copy in {folder}, such as {added[0]}; if its hooks or"
+            f" servers save there, they need `capstore add {name} --writable`, and start without those"
         )

@@ -225,7 +225,9 @@ def test_an_edit_of_claudes_copy_of_a_plugin_is_named(world, is_edited):
     installed_by_claude(world, {})
     copy = write(world.home / ".claude/plugins/cache/kit", plugin("kit") | {".in_use": ""})
     if is_edited:
-        write(copy, {".claude-plugin/plugin.json": '{"name": "kit", "description": "Mine."}'})
+        write(copy, {".claude-plugin/plugin.json": '{"name": "kit", "description": "Mine."}', "data/saved.json": "{}"})
     records = {"plugins": {"kit@acme": [{"scope": "user", "installPath": str(copy)}]}}
     write(world.home, {".claude/plugins/installed_plugins.json": json.dumps(records)})
-    assert ("in 1 file, such as .claude-plugin/plugin.json" in world.run("import").err) == is_edited
+    said = world.run("import").err
+    assert ("in 1 file, such as .claude-plugin/plugin.json" in said) == is_edited
+    assert ("lacks 1 file of the copy" in said) == ("such as data/saved.json" in said) == is_edited
