@@ -1,13 +1,13 @@
 """What would keep the scripts of newly added skills and hooks from working."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.finder import SKILL_FILE
-from capstore.resolver.capabilities.link_troubles import link_troubles
+from capstore.resolver.capabilities.link_troubles import link_troubles, searching_in_home
 from capstore.schemas.events import Events
 from capstore.schemas.state import Generation, Member
 from capstore.store import disk
@@ -19,6 +19,7 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
     store, events, wiring = state.project.store, state.project.events, generation["wiring"]
     has_links = wiring["link_mode"] == "link" and any(HOSTS[name].follows_links for name in wiring["hosts"])
     unseen = {member["key"] for member in new_members if member["kind"] == "skill"}
+    with_files = list(_lone_texts_of_plugins(store, new_members))
     for farm in filter(None, generation["farms"].values()):
         members = state.members(farm)
         skills = [member for member in members if member["key"] in unseen]
@@ -26,10 +27,15 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
         scripts = scripts_of(store, skills)
         for message, remedy in missing_imports(store, farm, members, scripts):
             events.warn(f"{message}; {remedy}")
-        if has_links:
-            _warn_of_link_troubles(events, scripts)
-    if has_links:
-        _warn_of_link_troubles(events, _lone_texts_of_plugins(store, new_members))
+        with_files += scripts
+    for member, files in with_files:
+        if has_links and member["hash"]:
+            for trouble in link_troubles(files):
+                events.warn(
+                    f'`{member["name"]}` {trouble}; `link-mode = "copy"` at the top of the manifest avoids that'
+                )
+        if "native" in member:
+            _warn_of_searches(events, member, files)
     for member in new_members:
         if "writes_inside" in member:
             events.warn(
@@ -38,11 +44,16 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
             )
 
 
-def _warn_of_link_troubles(events: Events, members_files: Iterable[tuple[Member, Files]]) -> None:
-    for member, files in members_files:
-        is_in_store = bool(member["hash"])
-        for trouble in link_troubles(files) if is_in_store else ():
-            events.warn(f'`{member["name"]}` {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
+def _warn_of_searches(events: Events, member: Member, files: Files) -> None:
+    """Warn of a plugin's part that expects plugins to be where their host's own installer puts them."""
+    for host in HOSTS.values():
+        folder = host.plugin_records.rpartition("~/")[2].replace("}", "")
+        if folder and (path := searching_in_home(files, folder)):
+            events.warn(
+                f"`{member['name']}` seems to look for a plugin's files under ~/{os.path.dirname(folder)} in {path},"
+                f" and will not find capstore's; `capstore patch {member.get('part_of', member['name'])}` can turn"
+                " that to ${CLAUDE_PLUGIN_ROOT}"
+            )
 
 
 def _lone_texts_of_plugins(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:

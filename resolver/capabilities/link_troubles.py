@@ -38,6 +38,19 @@ def link_troubles(files: Files) -> Iterator[str]:
         yield f"seems to look for the project above its own folder in {climbing[0]}, and would find the store"
 
 
+def searching_in_home(files: Files, folder: str) -> str | None:
+    """The first file with a command that uses this folder of the user's home, or searches the one above it."""
+    home, above = r"""["']?(?:~|\$\{?HOME\}?)["']?/""", os.path.dirname(folder)
+    uses = rf"\b(?:find|ls|cd|bash|sh|node|python3?|source) +(?:-\w+ +)*{home}{re.escape(folder)}"
+    searches = rf"""\bfind +{home}{re.escape(above)}/?["' ]"""
+    for path, file in sorted(files.items()):
+        if os.path.splitext(path)[1] in (".md", ".sh") and file.size <= MANIFEST_LIMIT:
+            text = file.read().decode(errors="replace")
+            if above in text and re.search(f"{uses}|{searches}", text):
+                return path
+    return None
+
+
 def _runs_only_by_its_real_path(script: bytes) -> bool:
     """Node resolves links in `import.meta.url`, and not in `process.argv`."""
     is_compared = b"process.argv[1]" in script and re.search(rb"import\.meta\.(url|filename)", script)

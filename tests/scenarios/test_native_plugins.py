@@ -489,3 +489,18 @@ def test_a_plugin_brings_the_one_beside_it_that_it_depends_on(world, is_local):
     world.run("update")
     world.run("remove", "top")
     assert world.listed() == {}
+
+
+@pytest.mark.parametrize(
+    ("step", "is_named"),
+    [
+        ('find ~/.claude -name "clone.sh"', True),
+        ('bash "$HOME/.claude/plugins/cache/kit/clone.sh"', True),
+        ("find ~/.claude/projects -name '*.jsonl'", False),
+        ("Plugins usually lie in ~/.claude/plugins.", False),
+    ],
+)
+def test_a_text_that_looks_for_its_files_among_claudes_own_plugins_is_named(world, step, is_named):
+    source = world.repository("kit", plugin("kit", skills("clone", body=step) | {"commands/go.md": "Go."}))
+    said = world.run("add", source, "--host", "claude").err
+    assert ("`clone` seems to look for a plugin's files under ~/.claude in SKILL.md" in said) == is_named
