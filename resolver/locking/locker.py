@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from capstore.resolver.capabilities.formats.table import FORMATS
+from capstore.resolver.capabilities.formats.table import FORMATS, read_plugin
 from capstore.resolver.capabilities.own_packages import own_packages, own_runtimes, plugins_packages
 from capstore.resolver.capabilities.reads import to_install
 from capstore.resolver.locking.lockfile import assemble, stale
@@ -20,6 +20,7 @@ from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import CatalogPin, Lock, LockedProfile, Pin
 from capstore.schemas.manifest import Manifest, Request
 from capstore.schemas.packages import OWN_PACKAGES
+from capstore.schemas.places import is_within
 from capstore.schemas.records import to_data
 from capstore.schemas.source import Source
 from capstore.store.packages.package_json import both_ranges
@@ -231,6 +232,9 @@ class Locker:
         folders, found = [folder], set[str]()
         if pin.plugin is not None:
             folders = [os.path.dirname(path) for path in tree.under(folder) if path.lower().endswith("/skill.md")]
+            if pin.native:  # Its folder may also hold the skills of other plugins.
+                own = read_plugin(tree, folder, pin, pin.file).skills.values()
+                folders = [one for one in folders if any(is_within(one, skill) for skill in own)]
             found = plugins_packages(tree, folder, pin.name, warn)
         found.update(item for each in folders for item in own_packages(tree, each, pin.name, warn))
         if found:

@@ -365,3 +365,12 @@ def test_a_module_that_only_capstore_has_is_named_as_missing_beside_locked_ones(
 def test_the_line_that_a_warning_gives_works_on_the_global_set(world, mirrors):
     said = world.run("add", "--global", folder(world, "doc", {"run.py": "import first"}), "--host", "claude").err
     assert "`capstore add --global doc --with pypi:first`" in said
+
+
+def test_a_plugin_gets_no_packages_for_skills_that_are_not_its_own(world, mirrors):
+    listing = {"name": "m", "plugins": [{"name": "kit", "source": "./", "strict": False, "skills": ["./skills/a"]}]}
+    files = {".claude-plugin/marketplace.json": json.dumps(listing)}
+    for name, package in (("a", "first"), ("b", "second")):
+        files |= {f"skills/{name}/SKILL.md": skill(name), f"skills/{name}/requirements.txt": package}
+    world.run("add", world.repository("source", files), "--kind", "plugin", "--host", "claude")
+    assert ("pypi:first" in world.read("capstore.lock"), "second" in world.read("capstore.lock")) == (True, False)
