@@ -272,3 +272,11 @@ def test_a_skill_that_works_only_where_it_is_stays_there_and_so_does_one_that_ne
 def test_a_skill_that_is_not_called_as_its_folder_is_named(world):
     write(world.project, {".claude/skills/meta/SKILL.md": skill("create-skills")})
     assert ".claude/skills/meta is `create-skills` from now on, and no longer `meta`" in world.run("import").err
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_the_team_is_said_to_need_capstore_for_committed_servers(world, is_committed):
+    config(world, {"fine": {"command": "cat"}})
+    if is_committed:
+        world.commit(world.project)
+    assert ("each teammate needs that" in world.run("import", "--no-health", "--trust").err) == is_committed
