@@ -50,7 +50,7 @@ def front_matter_commands(member: Member, on_disk: Callable[[str], str]) -> list
     for path in _paths_that_hosts_read(member):
         text = f"{on_disk(path)}/{SKILL_FILE}" if os.path.isdir(on_disk(path)) else on_disk(path)
         found += _commands_in(_running_fields(text))
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(" ".join(command.split()) for command in found))
 
 
 def _commands_in(declared: object) -> Iterator[str]:
