@@ -76,7 +76,9 @@ def _tracked_grants(state: ProjectState, hosts: list[str]) -> list[str]:
         if path not in state.active["wiring"].get("tracked_grants", ()):
             project.events.warn(
                 f"git tracks {path}, which is meant for one person, so it gets no path of yours, and {files[path]}"
-                f" may ask before it reads a skill's files; `git rm --cached {path}` ends that at the next change"
+                f" may ask before it reads a skill's files;"
+                f" to end that, move what the team needs of it elsewhere, then run `git rm --cached {path}`,"
+                " which deletes it for those who pull"
             )
     return tracked
 
