@@ -93,7 +93,11 @@ def _installed(project: Project, options: Options, name: str, profile: str | Non
         facts["verified"] = read_notes(project.store.path(member["hash"])).get("verified")
     members = installed_members(project, found_in)
     facts["gaps"] = gaps(
-        project, [one for one in members if name in (one["name"], one.get("part_of"))], generation["wiring"], members
+        project,
+        [one for one in members if name in (one["name"], one.get("part_of"))],
+        generation["wiring"],
+        members,
+        in_full=True,
     )
     facts["gaps"] += [f"left out: {fault}" for fault in member.get("faults", ())]
     if "handlers" in facts:

@@ -19,7 +19,9 @@ _MAY_BLOCK = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "Stop", "Su
 _MAY_ADD_TEXT = ("SessionStart", "UserPromptSubmit", "PostToolUse")
 
 
-def gaps(project: Project, members: list[Member], wiring: Wiring, installed: Sequence[Member] = ()) -> list[str]:
+def gaps(
+    project: Project, members: list[Member], wiring: Wiring, installed: Sequence[Member] = (), *, in_full: bool = False
+) -> list[str]:
     """A sentence for each gap, which names the hosts that have it and the members that it concerns.
 
     `installed` are the other members that hosts will have.
@@ -41,7 +43,7 @@ def gaps(project: Project, members: list[Member], wiring: Wiring, installed: Seq
             having.setdefault(gap, {})[name] = None
         for gap, hosts in having.items():
             concerned.setdefault((", ".join(hosts), gap), []).append(f"`{member['name']}`")
-    return [f"{_as_subject(hosts, gap)} {gap}: {_shortened(names)}" for (hosts, gap), names in concerned.items()]
+    return [f"{_as_subject(hosts, gap)} {gap}: {_listed(names, in_full)}" for (hosts, gap), names in concerned.items()]
 
 
 def _as_subject(hosts: str, gap: str) -> str:
@@ -51,9 +53,9 @@ def _as_subject(hosts: str, gap: str) -> str:
     return hosts
 
 
-def _shortened(names: list[str]) -> str:
+def _listed(names: list[str], in_full: bool) -> str:
     names = list(dict.fromkeys(names))
-    if len(names) <= _MOST_NAMES:
+    if in_full or len(names) <= _MOST_NAMES:
         return ", ".join(names)
     return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES} more, which `capstore info NAME` shows"
 
