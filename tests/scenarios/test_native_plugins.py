@@ -462,7 +462,7 @@ def test_a_text_that_has_the_agent_copy_the_plugins_files_is_named(world, hosts)
     files = skills("lone", body=step) | skills("long", "plain") | {"skills/long/steps.md": step, "form.md": "Form."}
     source = world.repository("kit", plugin("kit", files | {"commands/start.md": step}))
     said = world.run("add", source, "--host", hosts).err
-    assert sorted(re.findall(r"`(\w+)` seems to copy its own files in (\S+),", said)) == [
+    assert sorted(re.findall(r"`(\w+)` of `kit` seems to copy its own files in (\S+),", said)) == [
         ("lone", "SKILL.md"),
         ("long", "steps.md"),
         ("start", "start.md"),
@@ -503,4 +503,18 @@ def test_a_plugin_brings_the_one_beside_it_that_it_depends_on(world, is_local):
 def test_a_text_that_looks_for_its_files_among_claudes_own_plugins_is_named(world, step, is_named):
     source = world.repository("kit", plugin("kit", skills("clone", body=step) | {"commands/go.md": "Go."}))
     said = world.run("add", source, "--host", "claude").err
-    assert ("`clone` seems to look for a plugin's files under ~/.claude in SKILL.md" in said) == is_named
+    assert ("`clone` of `kit` seems to look for a plugin's files under ~/.claude in SKILL.md" in said) == is_named
+
+
+@pytest.mark.parametrize("hosts", ["claude", "codex"])
+def test_a_script_outside_the_skills_that_does_nothing_through_a_link_is_named_if_a_text_runs_it(world, hosts):
+    guarded = "if (fileURLToPath(import.meta.url) === process.argv[1]) main()"
+    files = {"commands/go.md": 'Run node "${CLAUDE_PLUGIN_ROOT}/lib/used.mjs".', "lib/used.mjs": guarded}
+    said = world.run("add", world.repository("kit", plugin("kit", files | {"lib/aside.mjs": guarded})), "--host", hosts)
+    assert "`kit` compares its own path with its command line in lib/used.mjs" in said.err
+
+
+def test_info_names_every_part_that_add_has_only_counted(world):
+    files = {f"commands/go-{number}.md": "---\nmodel: opus\n---\nGo." for number in range(13)}
+    assert "and 1 more" in world.run("add", world.repository("kit", plugin("kit", files)), "--host", "codex").err
+    assert world.run("info", "kit", "--json").json["gaps"][0].count("`go-") == 13
