@@ -3,6 +3,7 @@
 from capstore.schemas.events import Events
 from capstore.schemas.launch import Launch, launch_settings
 from capstore.schemas.manifest import Request
+from capstore.schemas.places import DATA, WORKSPACE
 from capstore.schemas.records import from_data, to_data
 from capstore.store.tree import walk
 
@@ -26,6 +27,13 @@ def with_official_settings(
             completed[name] = from_data(Request, settings | to_data(request))
             shown = ", ".join([*variables, *(key for key in settings if key != "variables")])
             events.note(f"`{name}` gets the settings of the official entry `{entry}`: {shown}")
+        for variable, value in variables.items():
+            if value.startswith((WORKSPACE, DATA)) and variable not in request.variables:
+                events.warn(
+                    f"`{name}` keeps its data in {value.removeprefix(f'{WORKSPACE}/')}, and starts empty. What it has"
+                    " saved under npx or uvx lies beside its code, in ~/.npm/_npx or uv's cache: copy that file there."
+                    " Have git ignore it, unless the team is to share it"
+                )
     return completed
 
 

@@ -65,7 +65,9 @@ def test_any_server_can_name_its_data_folder(world):
 
 def test_a_pasted_package_gets_its_official_entrys_settings(world):
     line = ["npx", "-y", "@modelcontextprotocol/server-memory"]
-    assert "MEMORY_FILE_PATH" in world.run("add", "--mcp", "--as", "memory", "--host", "claude", "--", *line).err
+    said = world.run("add", "--mcp", "--as", "memory", "--host", "claude", "--", *line).err
+    assert "MEMORY_FILE_PATH" in said
+    assert "keeps its data in .agent-memory.jsonl, and starts empty" in said
     with session(world, "mcp-run", "memory") as server:
         assert server.call("create_entities", entities=[{"name": "kept", "entityType": "t", "observations": []}])
     assert "kept" in world.read(".agent-memory.jsonl")
