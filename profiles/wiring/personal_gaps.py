@@ -30,7 +30,7 @@ def vendor_gaps(active: list[Member], vendored: list[Member], wiring: Wiring) ->
     """The same for vendored files, which stay whatever is active."""
     active_links, vendored_links = loaded_links(active), loaded_links(vendored)
     sentences = []
-    if names := [one["name"] for one in vendored if not loaded_links([one]).items() <= active_links.items()]:
+    if names := [one["name"] for one in vendored if not _is_active(one, active_links)]:
         sentences.append(f"hosts keep the vendored {', '.join(names)}; `capstore run -- HOST` starts one without that")
     rules = [
         one for one in active if one["kind"] == "rule" and not loaded_links([one]).items() <= vendored_links.items()
@@ -45,6 +45,14 @@ def vendor_gaps(active: list[Member], vendored: list[Member], wiring: Wiring) ->
         if rules and host.project.joined_rules and any(one["kind"] == "rule" for one in vendored):
             sentences.append(f"{host.name} does not get {', '.join(names)}, as its one file of rules is vendored")
     return sentences
+
+
+def _is_active(member: Member, active_links: dict[str, str]) -> bool:
+    """A whole plugin is another copy once a part is turned off. Each part that a host would keep is named itself."""
+    return all(
+        place in active_links if place.startswith("plugins/") else active_links.get(place) == source
+        for place, source in loaded_links([member]).items()
+    )
 
 
 def loaded_links(members: list[Member]) -> dict[str, str]:

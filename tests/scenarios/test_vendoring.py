@@ -141,3 +141,10 @@ def test_a_merge_conflict_in_the_list_fails_the_check_until_a_sync(world, source
     assert "merge conflict" in world.run("sync", "--frozen", code=1, error="stale-vendor").err
     world.run("sync")
     assert world.read(".agents/capstore/vendored.txt") == index
+
+
+def test_turning_off_a_vendored_plugins_hooks_keeps_nothing_from_the_user(world):
+    world.commit(world.project, {"capstore.toml": 'link-mode = "vendor"\n'})
+    world.run("add", FIXTURES / "kit", "--host", "claude,codex", "--no-health")
+    assert "hosts keep" not in world.run("remove", "--local", "kit-hooks").err
+    assert "hosts keep the vendored polish;" in world.run("remove", "--local", "polish").err
