@@ -92,7 +92,13 @@ def _file_findings(state: ProjectState) -> list[Finding]:
     """Whether the manifest, the lock and the active generation agree."""
     if state.texts.manifest is None:
         if state.active["number"]:
-            return [Finding("no-manifest", f"{MANIFEST} is gone", "restore it from git")]
+            return [
+                Finding(
+                    "no-manifest",
+                    f"{MANIFEST} is gone",
+                    "restore it from git, unless this branch is meant to have none",
+                )
+            ]
         return []
     with ExitStack() as stack:
         try:
