@@ -1,6 +1,5 @@
 """Stage 6, commit: try what is new, then apply the plan all or nothing. The approvals are saved with it."""
 
-from capstore.profiles.change.hidden_files import hidden_files, tracked_links
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.plan import PlannedChange
 from capstore.profiles.change.state import ProjectState
@@ -34,17 +33,27 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
         if backup not in state.receipts["backups"]:
             saved = project.path(backup["saved"]) if project.is_global else backup["saved"]
             project.events.note(f"your {backup['path']} is kept as {saved}")
-    if planned.vendored and (hidden := hidden_from_git(project, planned.vendored)):
-        project.events.warn(hidden)
-    elif any(step["path"].endswith("/info/exclude") for step in outcome.plan):
-        for sentence in hidden_files(project):
-            project.events.warn(sentence)
-    if any(backup not in state.receipts["backups"] for backup in planned.receipts["backups"]):
-        for sentence in tracked_links(project):
-            project.events.warn(sentence)
+    _warn_of_git(state, planned)
     for step in planned.next_steps:
         project.events.note(step)
     return outcome
+
+
+def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:
+    """Say where git would now leave out a file that belongs in a commit, or keep one that does not."""
+    project = state.project
+    hidden = hidden_from_git(project, planned.vendored) if planned.vendored else None
+    if hidden:
+        project.events.warn(hidden)
+    if not any(step["path"].endswith("/info/exclude") for step in planned.outcome.plan):
+        return
+    from capstore.profiles.change.hidden_files import hidden_files, tracked_links  # noqa: PLC0415 - many changes have no use for it
+
+    sentences = [] if hidden else list(hidden_files(project))
+    if any(backup not in state.receipts["backups"] for backup in planned.receipts["backups"]):
+        sentences += tracked_links(project)
+    for sentence in sentences:
+        project.events.warn(sentence)
 
 
 def _check_health(state: ProjectState, planned: PlannedChange) -> None:
