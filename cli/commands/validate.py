@@ -9,10 +9,10 @@ from capstore.schemas.text import count
 
 
 @command("validate", example="capstore validate ./my-skill")
-@click.argument("path")
-def validate_command(call: Invocation, path: str) -> int:
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+def validate_command(call: Invocation, paths: tuple[str, ...]) -> int:
     """Check that manifests, locks and plugins load, and skills against the Agent Skills rules. Exit 1 on an error."""
-    files, remarks = validate_files(path)
+    files, remarks = validate_files(paths)
     errors = [text for is_error, text in remarks if is_error]
     warnings = [text for is_error, text in remarks if not is_error]
     if not call.terminal.document({"ok": not errors, "files": files, "errors": errors, "warnings": warnings}):

@@ -261,3 +261,11 @@ def test_no_command_locks_a_manifest_with_a_misspelt_host(world, command):
     write(world.project, {"capstore.toml": 'hosts = ["cluade"]\n'})
     assert "did you mean `claude`" in world.run(command, code=2, error="bad-input").err
     assert not (world.project / "capstore.lock").exists()
+
+
+def test_validate_checks_every_path_that_it_is_given_once(world):
+    write(world.project, {"good/SKILL.md": skill("good"), "bad/SKILL.md": "---\nname: bad\n---\n"})
+    alone = world.run("validate", "bad", "--json", code=1).json
+    together = world.run("validate", "good", "bad", "./bad/SKILL.md", "--json", code=1).json
+    assert len(together["files"]) == 2
+    assert together["errors"] == alone["errors"]
