@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.lab import Lab, Machine, Row, medians, wipe
+from bench.lab import Lab, Machine, Row, medians, need_programs, wipe
 
 TARGETS = {"store add": 1.0, "verify": 1.0, "push": 0.8, "pull": 1.0}
 NIX_SETTINGS = (
@@ -66,8 +66,7 @@ def clone(lab: Lab, author: Machine) -> Machine:
 
 
 def beside_nix(lab: Lab, files: int, targets: dict[str, float], rounds: int) -> Iterator[Row]:
-    if not shutil.which("nix-store"):
-        subprocess.run(["apt-get", "install", "-y", "-qq", "nix-bin"], check=True, stdout=subprocess.DEVNULL)
+    need_programs({"nix-store": "nix-bin"})
     source, ours, theirs = tree(lab.top / "github/bulk/tree", files), lab.top / "our-cache", lab.top / "their-cache"
     author = lab.machine("author")
     author.env["NIX_CONFIG"] = NIX_SETTINGS

@@ -1,12 +1,11 @@
 """An image after one skill has changed, beside the first. Each goes to a registry on loopback."""
 
 import json
-import shutil
 import subprocess
 from collections.abc import Iterator
 
 from bench.cache import many_skills
-from bench.lab import TOOLS, Lab, Row, medians, wipe
+from bench.lab import TOOLS, Lab, Row, medians, need_programs, wipe
 from bench.registry import REGISTRY, serving
 from capstore.store import disk
 
@@ -14,9 +13,7 @@ BASE = TOOLS / "debian.tar.gz"
 
 
 def measure(lab: Lab) -> Iterator[Row]:
-    if not (shutil.which("docker-registry") and shutil.which("debootstrap")):
-        install = ["apt-get", "install", "-y", "-qq", "docker-registry", "debootstrap"]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    need_programs({"docker-registry": "docker-registry", "debootstrap": "debootstrap"})
     make = ["make", "-C", TOOLS.parent, BASE.relative_to(TOOLS.parent), "SUDO="]
     subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
     author, folder, skills = lab.machine("author"), lab.top / "images", many_skills(100)

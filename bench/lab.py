@@ -59,6 +59,12 @@ def wipe(*paths: Path) -> None:
         disk.remove(str(path))
 
 
+def need_programs(packages: dict[str, str]) -> None:
+    """Install Debian's package of each program that is missing. `packages` maps a program to its package."""
+    if missing := [package for program, package in packages.items() if not shutil.which(program)]:
+        subprocess.run(["apt-get", "install", "-y", "-qq", *missing], check=True, stdout=subprocess.DEVNULL)
+
+
 def medians(*contenders: Callable[[], float], rounds: int) -> list[float]:
     """They take turns, so that all meet the same noise. One round before those that count warms the caches."""
     times = [[contender() for contender in contenders] for _ in range(rounds + 1)][1:]

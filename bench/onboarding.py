@@ -1,9 +1,7 @@
 """A team's lock into an empty store, beside installing the same with the usual tools. Every cache starts empty."""
 
 import json
-import shutil
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +10,7 @@ import httpx
 
 from bench.cache import clone, many_skills
 from bench.core import HOSTS
-from bench.lab import UV, Lab, Machine, Row, medians
+from bench.lab import UV, Lab, Machine, Row, medians, need_programs
 from bench.registry import NGINX, serving
 
 NPM_SERVERS = [f"@modelcontextprotocol/server-{name}" for name in ("filesystem", "memory", "sequential-thinking")]
@@ -21,8 +19,7 @@ _SKILLS = 100 + 3 * 4
 
 
 def measure(lab: Lab) -> Iterator[Row]:
-    if not shutil.which("nginx"):
-        subprocess.run(["apt-get", "install", "-y", "-qq", "nginx-light"], check=True, stdout=subprocess.DEVNULL)
+    need_programs({"nginx": "nginx-light"})
     lab.npm_peer("skills@1.7.4")
     repositories = [lab.repository("team/skills", many_skills(100))]
     repositories += [lab.repository(f"team/{name}", plugin(name)) for name in ("review", "release", "triage")]

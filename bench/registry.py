@@ -1,7 +1,6 @@
 """A pull from an OCI registry, beside one from nginx. Both run on loopback."""
 
 import json
-import shutil
 import socket
 import subprocess
 import time
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.cache import clone, many_skills, tree
-from bench.lab import Lab, Row, medians
+from bench.lab import Lab, Row, medians, need_programs
 
 NGINX = """daemon off; master_process off; pid pid; error_log stderr; events {}
 http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp;
@@ -24,9 +23,7 @@ REGISTRY = {
 
 
 def measure(lab: Lab) -> Iterator[Row]:
-    if not (shutil.which("docker-registry") and shutil.which("nginx")):
-        install = ["apt-get", "install", "-y", "-qq", "docker-registry", "nginx-light"]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    need_programs({"docker-registry": "docker-registry", "nginx": "nginx-light"})
     author, folder = lab.machine("author"), lab.top / "servers"
     author.capstore("add", lab.repository("acme/hundred", many_skills(100)), "--all", "--host", "codex")
     author.capstore("add", tree(lab.top / "bulk", 3000))
