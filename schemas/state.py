@@ -50,6 +50,7 @@ class Member(TypedDict):
     packages: NotRequired[list[str]]  # Those that it has beside its own, as `pypi:NAME`.
     confine: NotRequired[dict[str, Any]]
     scope: NotRequired[dict[str, str]]  # For a rule that is not always on: its `paths` or `request`, in words.
+    inherits_settings: NotRequired[bool]  # A subagent that chooses no model and has no limits on tools.
     handlers: NotRequired[list[dict[str, Any]]]  # A hook's, as they run. Each has a `key` and a `summary`.
     reads_transcript: NotRequired[bool]  # A hook whose command or script mentions the session's transcript.
     writes_inside: NotRequired[str]  # For a hook: the script that seems to write into its own folder.

@@ -18,7 +18,7 @@ from capstore.store.tree import File, Files, literal
 CONVERTER = "dialect-1"
 
 
-def place_prompt(draft: MemberDraft, section: str, dialects: Iterable[Dialect]) -> None:
+def place_prompt(draft: MemberDraft, section: str, dialects: Iterable[Dialect]) -> Prompt:
     pin, member = draft.pin, draft.member
     name, prompt = draft.shown_name, _prompt_of(draft)
     member["description"] = prompt.description[:200]
@@ -31,6 +31,7 @@ def place_prompt(draft: MemberDraft, section: str, dialects: Iterable[Dialect]) 
         inputs = {"name": name, "dialect": folder, "prompt": digest(repr(prompt).encode())}
         address = draft.derive(CONVERTER, inputs, partial(render_prompt, dialect, name, prompt))
         member["links"][f"{folder}/{entry}"] = f"{address}/{entry}"
+    return prompt
 
 
 def read_prompt(file: File, where: str, description: str | None) -> Prompt:

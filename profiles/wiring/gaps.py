@@ -145,7 +145,9 @@ def _of_server(project: Project, host: Host, member: Member) -> Iterator[str]:
 def _of_subagent(project: Project, host: Host, member: Member) -> Iterator[str]:
     if host.agent_dialect is None:
         yield "cannot take subagents"
-    elif not host.agent_dialect.keeps_settings and "native" not in member:  # A native one names those that it has.
+    elif "native" in member or "inherits_settings" in member:  # A native one names the settings that it has.
+        return
+    elif not host.agent_dialect.keeps_settings:
         yield "cannot take a subagent's model or its limits on tools, and gets it without them"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -121,10 +122,13 @@ def _subagent(pin: Pin, tree: Tree, name: str, path: str) -> NativePart | None:
     if pin.format == "apm":  # Its `name` is a title to show.
         own = stem
     part = new_part(pin, slug(own) or "agent", SUBAGENT, entrypoint=os.path.relpath(path, pin.subdir or "."))
-    settings = [
-        key for key in ("tools", "disallowedTools", "model") if document.fields.get(key, "inherit") != "inherit"
-    ]
+    settings = subagent_settings(document.fields)
     return _native(part, ":".join([*folders, own]), native_only=tuple(f"a subagent's `{key}`" for key in settings))
+
+
+def subagent_settings(fields: Mapping[str, object]) -> list[str]:
+    """The keys by which a subagent chooses its model or limits its tools."""
+    return [key for key in ("tools", "disallowedTools", "model") if fields.get(key, "inherit") != "inherit"]
 
 
 def _rule(pin: Pin, tree: Tree, name: str, path: str) -> NativePart | None:

@@ -201,3 +201,9 @@ def test_a_plugin_is_an_entry_of_a_catalog_that_is_no_marketplace(world, more, n
     world.run("add", name, "--host", "claude", "--no-health")
     assert (world.project / f".claude/skills/{name}/commands/check.md").exists()
     assert world.run("audit", world.top / "catalog", "--json").json["ok"]
+
+
+def test_only_a_subagent_that_has_settings_is_said_to_lose_them(world):
+    free = {"agents/free.md": "---\nname: free\ndescription: Reviews\nmodel: inherit\n---\nReview.\n"}
+    said = install_in_parts(world, world.repository("source", plugin("kit", **free)), "codex", "kit").err
+    assert "gets it without them: `critic`\n" in said
