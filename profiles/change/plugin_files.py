@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Member
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store import disk

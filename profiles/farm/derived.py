@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.frontmatter import Document, render_document
+from capstore.schemas.places import SKILL_FILE
 from capstore.store.batch import Batch
 from capstore.store.builds import Recipe, built, recipe_key
 from capstore.store.listing import digest, fingerprint

@@ -13,7 +13,7 @@ from capstore.profiles.farm.kinds.hook import key_of
 from capstore.profiles.farm.member import FarmSettings
 from capstore.profiles.hosts.entries import filled
 from capstore.profiles.hosts.table import HOSTS
-from capstore.resolver.capabilities.finder import SKILL_FILE, marker
+from capstore.resolver.capabilities.finder import marker
 from capstore.resolver.capabilities.frontmatter import read_document, render_document
 from capstore.resolver.capabilities.json_files import as_list
 from capstore.resolver.capabilities.mcp_config import KNOWN_KEYS
@@ -22,7 +22,7 @@ from capstore.resolver.capabilities.plugin_parts import SUBAGENT, NativePart
 from capstore.resolver.capabilities.plugin_servers import option_variable
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import Pin
-from capstore.schemas.places import DATA, is_within
+from capstore.schemas.places import DATA, SKILL_FILE, is_within
 from capstore.store.tree import Tree, follow, join
 
 _RUN_FROM_THE_MANIFEST = (".mcp.json", ".lsp.json", "hooks/hooks.json")

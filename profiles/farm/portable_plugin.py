@@ -4,9 +4,9 @@ import os
 import re
 from collections import Counter
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_parts import NativePart
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import join
 

@@ -6,10 +6,10 @@ from functools import partial
 
 from capstore.profiles.farm.member import MemberDraft
 from capstore.profiles.hosts.dialects import Dialect, Prompt
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.frontmatter import read_document, render_document
 from capstore.resolver.capabilities.plugin_parts import SUBAGENT
 from capstore.schemas.errors import BadInput
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode
 from capstore.schemas.toml import parse_toml, toml_table
 from capstore.store.listing import digest

@@ -154,6 +154,7 @@ HOST: Host = Host(
     ),
     reloads_skills=True,
     prefers_user_skills=True,
+    prefers_user_commands=True,
     grants_key=("permissions", "additionalDirectories[]"),
     expansion=Expansion(("${NAME}", "${NAME:-default}"), project_variable="CLAUDE_PROJECT_DIR"),
     trust_step="approve the project's servers when it asks",

@@ -147,6 +147,8 @@ class Host(NamedTuple):
     """It drops a skill whose description is longer."""
     prefers_user_skills: bool = False
     """Whether a user's skill wins over a project's of the same name."""
+    prefers_user_commands: bool = False
+    """Whether a user's command, or skill, also wins over a project's command."""
     grants_key: tuple[str, ...] = ()
     ignore_file: str | None = None
     """For a host that refuses to read what git ignores: the file that makes an exception of its best skill folder."""

@@ -17,11 +17,11 @@ from capstore.profiles.change.wiring import wiring_of
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.images.farms import ImageFarm, ImageFarmer
 from capstore.profiles.images.start import StartRecord, digest_of
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.launch import with_supports
 from capstore.schemas.errors import BadInput
 from capstore.schemas.events import Events
 from capstore.schemas.lock import Pin
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Environment
 from capstore.schemas.text import read_text
 from capstore.store.packages.runtimes import series_of

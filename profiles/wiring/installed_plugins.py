@@ -1,4 +1,4 @@
-"""The plugins that a host's own installer has put in place. One of them keeps ours of its name from loading."""
+"""The plugins that a host has from its own installer or its user. One of them keeps ours of its name from loading."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -8,10 +8,13 @@ from capstore.profiles.configs import formats
 from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
+from capstore.profiles.wiring.name_overlaps import global_set
 from capstore.profiles.wiring.places import scope_of
 from capstore.schemas.errors import BadInput
+from capstore.schemas.places import PLUGIN_MANIFEST
 from capstore.schemas.state import Member, Wiring
 from capstore.schemas.text import read_text
+from capstore.store import disk
 
 ENABLED = "enabledPlugins"
 OUR_MARKETPLACE = "skills-dir"
@@ -34,15 +37,69 @@ def hidden_plugins(
     project: Project, members: list[Member], wiring: Wiring, leaving: Collection[tuple[str, ...]] = ()
 ) -> Iterator[str]:
     """A sentence for each plugin that a host will not load. `leaving` has the place and key of each line that goes."""
-    plugins = [one for one in members if "native" in one and f"plugins/{one['name']}" in one["links"]]
+    plugins = _whole_plugins(members)
     for host in (HOSTS[name] for name in wiring["hosts"] if plugins and HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
-            for member in plugins:
-                name = member["native"].partition(":")[0]  # A part that has its plugin's name stands for both.
+            for name, member in plugins.items():
                 for rival in rivals_of(project, host, name):
                     if (rival.place, ENABLED, rival.key) not in leaving:
                         cause = f"it has installed `{rival.key}` itself"
                         yield f"{host.name} will not load capstore's `{member['name']}`, since {cause}; {rival.remedy}"
+        if not project.is_global:
+            yield from _hidden_by_the_users(project, host, members)
+
+
+def disabled_plugins(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
+    """A sentence for each plugin that is turned off in a host's own settings, of which the last file wins."""
+    plugins = _whole_plugins(members)
+    for host in (HOSTS[name] for name in wiring["hosts"] if plugins and HOSTS[name].plugin_records):
+        switches = {}
+        for file in (*host.user.plugin_settings, *scope_of(project, host).plugin_settings):
+            place = project.place(expand_place(file))
+            with suppress(BadInput, OSError):
+                for key, is_enabled in _table(read_settings(project.path(place)), ENABLED).items():
+                    switches[key] = Rival(key, place, is_enabled is not False)
+        for name, member in plugins.items():
+            if (switch := switches.get(f"{name}@{OUR_MARKETPLACE}")) and not switch.is_enabled:
+                yield f"{host.name} has the plugin `{member['name']}` turned off; {switch.remedy}"
+
+
+def _whole_plugins(members: list[Member]) -> dict[str, Member]:
+    """By the host's names for them. A part that has its plugin's name stands for both."""
+    plugins = [one for one in members if "native" in one and f"plugins/{one['name']}" in one["links"]]
+    return {plugin["native"].partition(":")[0]: plugin for plugin in plugins}
+
+
+def _hidden_by_the_users(project: Project, host: Host, members: list[Member]) -> Iterator[str]:
+    """A plugin among the user's skills wins by the name in its manifest, whatever its folder is called."""
+    plugins = _whole_plugins(members)
+    for name, folder in _plugins_among_skills(project, host):
+        if name not in plugins:
+            continue
+        global_members, global_hosts = global_set(project)
+        remedy = "move yours out of that folder, or give it another `name` in its manifest"
+        if host.name in global_hosts and (twin := _whole_plugins(global_members).get(name)):
+            if _contents(plugins[name], members) <= _contents(twin, global_members):
+                continue
+            remedy = f"pin the same version in both, or run `capstore remove --global {twin['name']}`"
+        yield f"{host.name} will not load this project's `{plugins[name]['name']}`, since it prefers {folder}; {remedy}"
+
+
+def _plugins_among_skills(project: Project, host: Host) -> Iterator[tuple[str, str]]:
+    """The name and folder of each that the user has for all projects."""
+    for skills in map(expand_place, host.user.skills):
+        if project.place(skills) in host.project.skills:
+            continue
+        for entry in sorted(disk.names_in(skills)):
+            with suppress(BadInput, OSError):
+                if name := read_settings(f"{skills}/{entry}/{PLUGIN_MANIFEST}").get("name"):
+                    yield str(name), f"{skills}/{entry}"
+
+
+def _contents(plugin: Member, members: list[Member]) -> set[str]:
+    """The address of its source, and the host's names of the parts that it has."""
+    parts = [one for one in members if one.get("part_of") == plugin["name"]]
+    return {*(plugin["objects"][:1] or [plugin["path"]]), *(part.get("native", "") for part in parts)}
 
 
 def rivals_of(project: Project, host: Host, name: str) -> Iterator[Rival]:

@@ -13,7 +13,7 @@ from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.places import Layout, scope_of
 from capstore.profiles.wiring.servers import servers_among
 from capstore.schemas.errors import BadInput, CapstoreError, Conflict
-from capstore.schemas.places import may_spell
+from capstore.schemas.places import SKILL_FILE, may_spell
 from capstore.schemas.state import Member, Wiring
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -103,14 +103,13 @@ def _merged_with(path: str, project: Project, host: Host, servers: list[Member])
 
 
 def hidden_skills(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
-    """A sentence for each of the project's skills that a host passes over for the user's own."""
+    """A sentence for each of the project's skills and commands that a host passes over for the user's own."""
     if project.is_global:
         return
     for name in wiring["hosts"]:
         host = HOSTS[name]
-        if host.prefers_user_skills:
-            for folder in map(expand_place, host.user.skills):
-                yield from _hidden_by(folder, project, host, members)
+        if host.prefers_user_skills and (hiders := _hiders(project, host)):
+            yield from _hidden_by(hiders, project, host, members)
 
 
 def repeated(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
@@ -118,24 +117,50 @@ def repeated(project: Project, members: list[Member], wiring: Wiring) -> Iterato
     ours = [member for member in members if member["kind"] in ("hook", "rule")]
     if project.is_global or not ours:
         return
-    own_set = Project(global_root(project.store.home), project.store)
-    with suppress(CapstoreError, OSError):  # `status --global` says what is wrong with it.
-        generation = current_generation(own_set)
-        theirs = {(one["kind"], one["name"]) for one in members_of(project.store, active_farm(generation))}
-        hosts = [name for name in wiring["hosts"] if name in generation["wiring"]["hosts"]]
-        for member in ours:
-            if hosts and (member["kind"], member["name"]) in theirs:
-                yield f"{', '.join(hosts)} may get the {member['kind']} `{member['name']}` twice: it is --global too"
+    global_members, global_hosts = global_set(project)
+    theirs = {(one["kind"], one["name"]): one for one in global_members}
+    for member in ours:
+        if not (twin := theirs.get((member["kind"], member["name"]))):
+            continue
+        hosts = [name for name in wiring["hosts"] if name in global_hosts]
+        if "native" in member and "native" in twin:  # Of two whole plugins, a host loads one.
+            hosts = [name for name in hosts if not HOSTS[name].takes_plugins]
+        if hosts:
+            yield f"{', '.join(hosts)} may get the {member['kind']} `{member['name']}` twice: it is --global too"
 
 
-def _hidden_by(folder: str, project: Project, host: Host, members: list[Member]) -> Iterator[str]:
-    paths = {f"skills/{name}": f"{folder}/{name}" for name in disk.names_in(folder)}
-    if not paths or project.place(folder) in host.project.skills:
-        return
+def global_set(project: Project) -> tuple[list[Member], list[str]]:
+    """The active members of the user's own set, and its hosts."""
+    try:
+        generation = current_generation(Project(global_root(project.store.home), project.store))
+        return members_of(project.store, active_farm(generation)), generation["wiring"]["hosts"]
+    except (CapstoreError, OSError):  # `status --global` says what is wrong with it.
+        return [], []
+
+
+def _hiders(project: Project, host: Host) -> dict[str, str]:
+    """The user's skills and commands, by the places in a farm that they win over. A skill wins over a command too."""
+    hiders: dict[str, str] = {}
+    commands = host.command_dialect if host.prefers_user_commands else None
+    if commands and host.user.commands and project.place(expand_place(host.user.commands)) != host.project.commands:
+        folder = expand_place(host.user.commands)
+        hiders |= {f"commands/{commands.name}/{name}": f"{folder}/{name}" for name in disk.names_in(folder)}
+    for folder in map(expand_place, host.user.skills):
+        if project.place(folder) in host.project.skills:
+            continue
+        for name in disk.names_in(folder):
+            if os.path.exists(f"{folder}/{name}/{SKILL_FILE}"):
+                hiders[f"skills/{name}"] = f"{folder}/{name}"
+                if commands:
+                    hiders[f"commands/{commands.name}/{name}{commands.suffix}"] = f"{folder}/{name}"
+    return hiders
+
+
+def _hidden_by(hiders: dict[str, str], project: Project, host: Host, members: list[Member]) -> Iterator[str]:
     for member in members:
         if host.takes_plugins and "native" in member:
             continue
-        for inner in member["links"].keys() & paths.keys():
+        for inner in member["links"].keys() & hiders.keys():
             ours = os.path.realpath(project.store.path(member["links"][inner]))
-            if os.path.exists(paths[inner]) and os.path.realpath(paths[inner]) != ours:
-                yield f"{host.name} uses your {paths[inner]}, not this project's `{member['name']}`"
+            if os.path.exists(hiders[inner]) and os.path.realpath(hiders[inner]) != ours:
+                yield f"{host.name} uses your {hiders[inner]}, not this project's `{member['name']}`"

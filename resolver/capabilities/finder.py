@@ -10,7 +10,7 @@ from itertools import pairwise
 from capstore.resolver.capabilities.frontmatter import read_document
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import FILE_NAMES, slug
-from capstore.schemas.places import is_within
+from capstore.schemas.places import SKILL_FILE, is_within
 from capstore.schemas.settings import Limits
 from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
@@ -19,7 +19,6 @@ from capstore.store.listing import address_of, digest
 from capstore.store.tree import Tree, join, relative_to
 from capstore.store.trees.folder import FolderTree
 
-SKILL_FILE = "SKILL.md"
 MARKERS = (*FILE_NAMES, "skill.md")
 _SAMPLES = frozenset({"test", "tests", "fixture", "fixtures", "evals", "node_modules"})
 _NO_SKILLS = ("/commands/skill.md", "/agents/skill.md")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from capstore.resolver.capabilities.finder import SKILL_FILE, marker
+from capstore.resolver.capabilities.finder import marker
 from capstore.resolver.capabilities.frontmatter import Document, read_document
 from capstore.resolver.capabilities.json_files import real_file
 from capstore.resolver.capabilities.mcp_config import read_entry
@@ -17,6 +17,7 @@ from capstore.resolver.capabilities.rules import read_rule
 from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import Pin
 from capstore.schemas.names import slug
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.records import shared_fields
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Tree, join

@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.hooks import read_hooks
 from capstore.resolver.capabilities.json_files import as_list, read_json_object, real_file
 from capstore.resolver.capabilities.mcp_config import servers_of
 from capstore.schemas.errors import BadInput
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import REGENERATE
-from capstore.schemas.places import LOCK
+from capstore.schemas.places import LOCK, PLUGIN_MANIFEST, SKILL_FILE
 from capstore.store.tree import Tree, follow, join, prefix_of
 
-MANIFESTS = (".claude-plugin/plugin.json", ".codex-plugin/plugin.json", ".cursor-plugin/plugin.json")
+MANIFESTS = (PLUGIN_MANIFEST, ".codex-plugin/plugin.json", ".cursor-plugin/plugin.json")
 COMPONENTS = (
     "skills", "commands", "agents", "hooks", "mcpServers", "lspServers", "outputStyles", "workflows", "monitors",
     "userConfig", "channels", "experimental",

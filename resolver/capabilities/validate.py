@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from capstore.resolver.capabilities.declaration import declaration_text, declare
-from capstore.resolver.capabilities.finder import SKILL_FILE, capability_folders, marker
+from capstore.resolver.capabilities.finder import capability_folders, marker
 from capstore.resolver.capabilities.frontmatter import read_document
 from capstore.resolver.capabilities.plugin_faults import plugin_faults
 from capstore.schemas.capability import Activation, CapabilityFile
@@ -17,7 +17,7 @@ from capstore.schemas.errors import BadInput, CapstoreError
 from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.launch import check_launch
 from capstore.schemas.names import FILE_NAMES, slug, suggest
-from capstore.schemas.places import LOCK, MANIFEST
+from capstore.schemas.places import LOCK, MANIFEST, SKILL_FILE
 from capstore.schemas.published import check_against
 from capstore.schemas.routing import PHASES, SHAPES, folded
 from capstore.schemas.settings import Limits

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection
 from dataclasses import replace
 
-from capstore.resolver.capabilities.finder import SKILL_FILE, Found, find, marker
+from capstore.resolver.capabilities.finder import Found, find, marker
 from capstore.resolver.capabilities.formats.apm import PARTS, part_in_file
 from capstore.resolver.capabilities.formats.table import FORMATS, formats_of, read_plugin
 from capstore.resolver.capabilities.marketplaces import (
@@ -26,7 +26,7 @@ from capstore.resolver.requests.offer import Offer
 from capstore.schemas.errors import BadInput
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug, suggest
-from capstore.schemas.places import is_within
+from capstore.schemas.places import SKILL_FILE, is_within
 from capstore.schemas.source import check_source
 from capstore.schemas.text import count
 from capstore.schemas.traits import Traits

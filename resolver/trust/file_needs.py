@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.frontmatter import read_document
 from capstore.resolver.capabilities.json_files import as_list
 from capstore.resolver.trust.approval import Approval
@@ -14,7 +13,7 @@ from capstore.resolver.trust.recorded import has_programs
 from capstore.schemas.errors import BadInput
 from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import Pin
-from capstore.schemas.places import OBJECTS
+from capstore.schemas.places import OBJECTS, SKILL_FILE
 from capstore.schemas.state import Member
 from capstore.schemas.text import MANIFEST_LIMIT, PROJECT_FILE_LIMIT, read_bytes
 from capstore.store import disk

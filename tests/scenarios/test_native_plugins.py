@@ -518,3 +518,37 @@ def test_info_names_every_part_that_add_has_only_counted(world):
     files = {f"commands/go-{number}.md": "---\nmodel: opus\n---\nGo." for number in range(13)}
     assert "and 1 more" in world.run("add", world.repository("kit", plugin("kit", files)), "--host", "codex").err
     assert world.run("info", "kit", "--json").json["gaps"][0].count("`go-") == 13
+
+
+def test_a_global_plugin_that_claude_loads_in_place_of_the_projects_is_named(world):
+    source = kit(world)
+    world.run("add", source, "--all", "--global", "--host", "claude")
+    said = world.run("add", source, "--all", "--host", "claude").err
+    assert "will not load" not in said
+    assert "twice" not in said
+    world.run("remove", "--global", "polish")
+    assert "will not load this project's `kit`" in world.run("status", code=1).out
+    world.run("rollback", "--global")
+    world.run("status")
+
+    kit(world, **{"skills/sharpen/more.md": "Newer."})
+    assert "claude will not load this project's `kit`" in world.run("update").err
+    assert "capstore remove --global kit" in world.run("doctor", code=1).out
+    world.run("remove", "--global", "kit")
+    world.run("status")
+
+
+def test_a_users_plugin_hides_by_its_manifests_name_and_not_its_folders(world):
+    world.run("add", kit(world), "--all", "--host", "claude")
+    write(world.home, {f".claude/skills/kit/{MANIFEST}": '{"name": "other"}', f".claude/skills/bad/{MANIFEST}": "{"})
+    assert "skills/kit" not in world.run("status").out
+    write(world.home, {f".claude/skills/mine/{MANIFEST}": '{"name": "kit"}'})
+    assert f"since it prefers {world.home}/.claude/skills/mine" in world.run("status", code=1).out
+
+
+def test_a_plugin_that_is_turned_off_in_claude_is_named(world):
+    write(world.home, {".claude/settings.json": '{"enabledPlugins": {"kit@skills-dir": false}}'})
+    assert "claude has the plugin `kit` turned off" in world.run("add", kit(world), "--all", "--host", "claude").err
+    assert "turned off" in world.run("status").out
+    write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@skills-dir": true}}'})
+    assert "turned off" not in world.run("status").out

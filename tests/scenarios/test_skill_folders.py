@@ -170,3 +170,11 @@ def test_gemini_does_not_get_a_command_as_a_skill_too(world):
     found = [list(world.seen(f"{folder}/skills")) for folder in (".agents", ".codex", ".github")]
     assert found == [[], ["ship"], ["ship"]]
     assert "Ship it." in world.read(".gemini/commands/ship.toml")
+
+
+@pytest.mark.parametrize("yours", [".claude/commands/ship.md", ".claude/skills/ship/SKILL.md"])
+def test_what_claude_prefers_to_a_projects_command_is_named(world, yours):
+    files = {"capability.yaml": "name: ship\nversion: 1.0.0\nkind: prompt\n", "ship.md": "Ship it.\n"}
+    assert "uses your" not in world.run("add", write(world.top / "ship", files), "--host", "claude").err
+    write(world.home, {yours: skill("ship")})
+    assert f"claude uses your {world.home}/{yours.removesuffix('/SKILL.md')}," in world.run("status").out

@@ -6,10 +6,10 @@ import re
 from functools import cached_property
 from typing import Any
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.formats.package import Package
 from capstore.resolver.capabilities.json_files import as_list, real_file
 from capstore.schemas.errors import BadInput
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.source import without_credentials
 from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode, split_bom
 from capstore.schemas.yaml_text import parse_yaml

@@ -5,14 +5,13 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any, ClassVar
 
-from capstore.resolver.capabilities.finder import SKILL_FILE
 from capstore.resolver.capabilities.formats.handlers import Translator
 from capstore.resolver.capabilities.json_files import read_json_object
 from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT, with_each_text
 from capstore.schemas.hook import Handler
 from capstore.schemas.kinds import Format
-from capstore.schemas.places import DATA
+from capstore.schemas.places import DATA, SKILL_FILE
 from capstore.store.tree import Tree, join
 
 _ABOUT = {
