@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.names import slug
+from capstore.schemas.places import PLUGIN_MANIFEST
 from capstore.store import disk
 from capstore.store.tree import EXECUTABLE, PLAIN, literal
 from capstore.store.writing import write_tree
@@ -74,9 +75,7 @@ def _bundle(name: str) -> Texts:
 
 def _plugin(name: str) -> Texts:
     manifest = {"name": name, "version": "0.1.0", "description": "Say in a sentence what this does."}
-    return {".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n"} | _inside(
-        "skills/first", _skill("first")
-    )
+    return {PLUGIN_MANIFEST: json.dumps(manifest, indent=2) + "\n"} | _inside("skills/first", _skill("first"))
 
 
 def _server(name: str) -> Texts:
