@@ -21,11 +21,11 @@ class Garbage(TypedDict):
 
 
 def size_of(path: str) -> int:
-    """The bytes in the files at or below a path."""
+    """The bytes in the files at or below a path. One that has several names counts in part for each."""
     status = os.lstat(path)
     if stat.S_ISDIR(status.st_mode):
         return sum(size_of(f"{path}/{name}") for name in os.listdir(path))
-    return status.st_size
+    return status.st_size // status.st_nlink
 
 
 def discard_object(store: Store, address: str) -> None:

@@ -17,6 +17,8 @@ class File(NamedTuple):
     kind: str
     size: int
     chunks: Callable[[], Iterable[bytes]]
+    twin: str | None = None
+    """This very file in another object. A new object may share it, in place of a copy."""
 
     @property
     def is_regular(self) -> bool:

@@ -8,7 +8,7 @@ from blake3 import blake3
 
 from capstore.store import disk
 from capstore.store.admission import folders_of
-from capstore.store.listing import Line, Listing
+from capstore.store.listing import Line, Listing, measure
 from capstore.store.notes import write_note
 from capstore.store.processes import in_shares
 from capstore.store.tree import EXECUTABLE, LINK, File, Files, stream
@@ -53,6 +53,10 @@ def write_file(file: File, path: str, writable: bool, twin: str | None = None) -
         if not (twin and _share_link(twin, target, path)):
             os.symlink(target, path)
         return Line(LINK, file.size, target)
+    if file.twin and not writable:
+        with suppress(OSError):  # A file system may lack hard links, and each limits their number.
+            os.link(file.twin, path)
+            return measure(file)
     mode = 0o444
     if file.kind == EXECUTABLE:
         mode |= 0o111

@@ -1,5 +1,6 @@
 """Derived objects: what hosts get when they could not load a source as it is. The source is never altered."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from capstore.schemas.places import SKILL_FILE
 from capstore.store.batch import Batch
 from capstore.store.builds import Recipe, built, recipe_key
 from capstore.store.listing import digest, fingerprint
-from capstore.store.tree import PLAIN, File, Files, join, link, literal, walk
+from capstore.store.tree import PLAIN, File, Files, join, link, literal, prefix_of, walk
 
 MENDER = "mend-1"
 OVERLAY = "overlay-1"
@@ -42,7 +43,12 @@ def mend(batch: Batch, source: str, skill_file: str, document: Document, name: s
     heading = {"name": name, "description": description}
 
     def make() -> Files:
-        files = dict(walk(batch.path(source)))
+        top, inside = batch.path(source), prefix_of(os.path.dirname(skill_file))
+        files = dict(walk(top))
+        # Each skill of a plugin gets a copy of all of it, so the copies share the files that are not the skill's own.
+        for path, file in files.items():
+            if file.is_regular and not path.startswith(inside):
+                files[path] = file._replace(twin=f"{top}/{path}")
         del files[skill_file]
         files[join(skill_file, "..", SKILL_FILE)] = literal(
             render_document(heading | document.fields | heading, document.body)

@@ -552,3 +552,21 @@ def test_a_plugin_that_is_turned_off_in_claude_is_named(world):
     assert "turned off" in world.run("status").out
     write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@skills-dir": true}}'})
     assert "turned off" not in world.run("status").out
+
+
+def test_mended_skills_share_the_rest_of_their_plugin_and_repair_mends_them_all(world):
+    files = {f"skills/{name}/SKILL.md": "It has no front matter." for name in "abc"}
+    files |= {"data.bin": "data", "skills/a/own": "a"}
+    world.run("add", world.repository("source", plugin("big", files)), "--kind", "plugin", "--all", "--host", "codex")
+    folders = [(world.project / ".agents/skills" / name).resolve() for name in "abc"]
+    shared = [folder.parent.parent / "data.bin" for folder in folders]
+    assert len(set(shared)) == 3
+    assert len({path.stat().st_ino for path in shared}) == 1
+    assert (folders[0] / "own").stat().st_ino != (folders[1].parent / "a/own").stat().st_ino
+
+    shared[0].chmod(0o644)
+    shared[0].write_text("edit")
+    world.run("verify", code=1)
+    world.run("repair", "--offline")
+    world.run("verify")
+    assert [path.read_text() for path in shared] == ["data"] * 3
