@@ -87,7 +87,8 @@ def try_hosts(
                 if source is None:
                     lent = lend_named_files(scratch, project)
                 _install(scratch, project, options, source, host, trust)
-                project.events.detail(f"asking {host}")
+                if not _why_not_asked(HOSTS[host]):
+                    project.events.note(f"asking {host}, which can take a minute")
                 cells += try_host(scratch, inner, host, required=bool(named), isolated=isolated, lent=lent)
         trust.save()
         return cells
