@@ -72,7 +72,7 @@ class Trust:
             raise Denied(
                 "this project wants to do things that you have not approved",
                 details=sentences,
-                hint="read the list; to allow it, run `capstore sync --trust`",
+                hint="read the list; to allow it, run `capstore sync --trust`; `--skip-untrusted` installs the rest",
                 code="not-trusted",
             )
         if self._assume_yes and not self._dry_run:
