@@ -30,14 +30,15 @@ def check_vendored(layout: Layout, observed: Observed) -> None:
     if causes and "\r\n" in index:
         remedy = "mark them `-text` in .gitattributes, and check them out anew"
         causes.insert(0, f"git has given them CRLF line ends: {remedy}")
-    if causes:
-        raise CheckFailed(
-            f"the vendored files do not match {LOCK}",
-            details=causes,
-            hint="run `capstore sync --backup` and commit the result;"
-            " to keep an edit, make it in the project's own folder or with `capstore patch NAME`",
-            code="stale-vendor",
-        )
+    if not causes:
+        return
+    hint = (
+        "run `capstore sync --backup` and commit the result;"
+        " to keep an edit, make it in the project's own folder or with `capstore patch NAME`"
+    )
+    if all(cause.endswith(" is missing") for cause in causes):
+        hint = "run `capstore sync` and commit the result"
+    raise CheckFailed(f"the vendored files do not match {LOCK}", details=causes, hint=hint, code="stale-vendor")
 
 
 def hidden_from_git(project: Project, places: Collection[str]) -> str | None:

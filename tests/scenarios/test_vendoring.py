@@ -49,7 +49,9 @@ def test_a_frozen_sync_fails_when_they_differ_from_the_lock(world, source, files
     write(world.project, files)
     for someone in (world, world.teammate()):
         before = contents(someone.project)
-        assert cause in someone.run("sync", "--frozen", code=1, error="stale-vendor").err
+        said = someone.run("sync", "--frozen", code=1, error="stale-vendor").err
+        assert cause in said
+        assert ("--backup" in said) == (cause != "a is missing")
         assert contents(someone.project) == before
 
 
