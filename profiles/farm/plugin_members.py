@@ -1,5 +1,6 @@
 """From the plugins of a profile to the members that their parts become."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from capstore.profiles.farm.portable_plugin import portable_changes, references_
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.formats.table import read_plugin
 from capstore.resolver.capabilities.launch import HOOKS
+from capstore.resolver.capabilities.manifest_rules import fatal_mistakes
 from capstore.resolver.capabilities.native_parts import native_parts
 from capstore.resolver.capabilities.native_plugin import MANIFESTS
 from capstore.resolver.capabilities.plugin_parts import (
@@ -182,6 +184,8 @@ def _place_native(
     if pin.is_loaded_whole and any(HOSTS[name].takes_plugins for name in settings.hosts):
         left_out = cast(list[NativePart], plugin.left_out)
         changes = native_changes(pin, plugin.files, parts, left_out, settings)
+        for mistake in fatal_mistakes(json.loads(changes[join(folder, MANIFESTS[0])] or b"{}")):
+            plugin.leave_out(f"all of it for claude, which refuses its manifest: {mistake}")
         if hidden := hidden_skills(plugin.files, settings):
             more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
             plugin.leave_out(f"{hidden[0]}{more}, from its whole copy, where another host would take each for a skill")

@@ -1,9 +1,11 @@
-"""For `validate`: all that `add` would leave out of a folder's plugins and marketplace."""
+"""For `validate`: all that `add` would leave out of a folder's plugins and marketplace, or Claude would refuse."""
 
 import os
 import re
 
 from capstore.resolver.capabilities.formats.table import read_plugin
+from capstore.resolver.capabilities.json_files import read_json_object
+from capstore.resolver.capabilities.manifest_rules import fatal_mistakes
 from capstore.resolver.capabilities.marketplaces import MARKETPLACE, listings_in, read_listing
 from capstore.resolver.capabilities.native_parts import native_parts
 from capstore.resolver.capabilities.native_plugin import NativePlugin
@@ -28,7 +30,11 @@ def plugin_faults(tree: FolderTree) -> tuple[list[str], list[str]]:
             plugin = read_plugin(tree, found.folder, found.traits)
             launches_of(plugin)
             native_parts(Pin(name=found.name, subdir=found.folder or None), plugin, [])
-            manifest, causes = join(found.folder, plugin.MANIFEST), plugin.all_faults()
+            causes = [
+                f"{mistake}, or Claude loads none of it" for mistake in fatal_mistakes(read_json_object(tree, manifest))
+            ]
+            manifest = join(found.folder, plugin.MANIFEST)
+            causes += plugin.all_faults()
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)

@@ -1,5 +1,7 @@
 """`capstore new`."""
 
+import json
+
 import pytest
 
 from capstore.profiles.actions.new import STARTERS
@@ -52,3 +54,25 @@ def test_the_line_that_new_gives_installs_a_plugin_whole_and_a_plain_add_tells_o
     assert world.listed()["kit"]["kind"] == "bundle"
     assert list(world.seen(".claude/skills/kit/skills")) == ["first"]
     assert world.seen() == {}
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause", "is_mended"),
+    [
+        ({"version": 1}, "`version` must be text", False),
+        ({"name": "My Kit"}, "`name` must have no spaces", False),
+        ({"userConfig": {"token": {"type": "string"}}}, "`token` in `userConfig` must have `title`, `desc", False),
+        ({"commands": {"go": {"source": "agents/a.md"}}}, "`agents/a.md` in `commands` must start with `./`", False),
+        ({"skills": "skills"}, "`skills` in `skills` must start with `./`", True),
+        ({"agents": "./agents"}, "`agents` must list .md files", True),
+    ],
+)
+def test_a_manifest_that_claude_refuses_fails_validation_and_add_mends_it_or_says_so(world, keys, cause, is_mended):
+    world.run("new", "plugin", "kit")
+    manifest = json.dumps({"name": "kit"} | keys)
+    write(world.project / "kit", {".claude-plugin/plugin.json": manifest, "agents/a.md": "Review it."})
+    (error,) = world.run("validate", "kit", "--json", code=1).json["errors"]
+    assert error.startswith("kit/.claude-plugin/plugin.json:1: ")
+    assert cause in error
+    told = world.run("add", "./kit", "--kind", "plugin", "--host", "claude").err
+    assert ("refuses its manifest" in told) != is_mended
