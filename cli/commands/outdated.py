@@ -38,5 +38,8 @@ def _show(call: Invocation, found: list[dict[str, Any]]) -> None:
             held = "held"
         if "patch_fails" in one:
             changed = "its patch does not apply"
-        rows.append((one["name"], one["current"] or "-", one["latest"] or "gone", changed, held))
+        locked, latest = one["current"] or "-", one["latest"] or "gone"
+        if "commits" in one:
+            locked, latest = (f"{locked} ({commit[:7]})" for commit in one["commits"])
+        rows.append((one["name"], locked, latest, changed, held))
     call.terminal.table(rows, ("NAME", "LOCKED", "LATEST", "CHANGED", ""))

@@ -33,6 +33,10 @@ def outdated(project: Project, options: Options) -> list[dict[str, Any]]:
         row["on_hold"] = name in old.manifest.hold
         if name in locked.gone and locked.gone[name].code == "patch-failed":
             row["latest"], row["patch_fails"] = "newer", True
+        if was == now:
+            locked_commit, latest_commit = before[title].commit, after[title].commit
+            if locked_commit and latest_commit and locked_commit != latest_commit:
+                row["commits"] = [locked_commit, latest_commit]
         if packages.get(title):
             row["packages"] = packages[title]
         if name in moved:

@@ -117,3 +117,11 @@ def test_outdated_exits_1_only_if_asked_and_update_has_work(world):
     assert world.run("outdated", "--exit-code", "--json", code=1).json["capabilities"]
     world.run("hold", "a")
     world.run("outdated", "--exit-code")
+
+
+def test_outdated_tells_two_commits_of_one_version_apart(world):
+    source = world.repository("source", skills("a") | {"skills/a/capability.yaml": "kind: skill\nversion: 1.0.0\n"})
+    world.run("add", source)
+    old = world.git(world.top / "source", "rev-parse", "HEAD")
+    new = world.commit(world.top / "source", skills("a", body="Newer."))
+    assert f"1.0.0 ({old[:7]})  1.0.0 ({new[:7]})" in world.run("outdated").out
