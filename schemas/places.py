@@ -69,6 +69,11 @@ DATA = "${CAPSTORE_DATA}"
 """In the settings of a hook or of a plugin's server: its own writable folder, which outlives updates."""
 
 
+def option_variable(key: str) -> str:
+    """The variable that holds a plugin's user setting."""
+    return "CLAUDE_PLUGIN_OPTION_" + "".join(one if one.isascii() and one.isalnum() else "_" for one in key).upper()
+
+
 def hook_table(host: str, event: str) -> str:
     """In a farm: the file that says what a host's event runs."""
     return f"hooks/{host}/{event}.json"

@@ -19,10 +19,9 @@ from capstore.resolver.capabilities.json_files import as_list
 from capstore.resolver.capabilities.mcp_config import KNOWN_KEYS
 from capstore.resolver.capabilities.native_plugin import MANIFESTS, NativePlugin, is_inside
 from capstore.resolver.capabilities.plugin_parts import SUBAGENT, NativePart
-from capstore.resolver.capabilities.plugin_servers import option_variable
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import Pin
-from capstore.schemas.places import DATA, SKILL_FILE, is_within
+from capstore.schemas.places import DATA, SKILL_FILE, is_within, option_variable
 from capstore.store.tree import Tree, follow, join
 
 _RUN_FROM_THE_MANIFEST = (".mcp.json", ".lsp.json", "hooks/hooks.json")

@@ -6,6 +6,7 @@ import select
 import time
 
 from capstore.profiles.launch.exec import fill_variables
+from capstore.schemas.places import option_variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,18 @@ _GLANCE = 0.05
 def command_of(handler: "Json", variables: dict[str, str]) -> list[str]:
     values = {name: value for name, value in variables.items() if name.startswith(_PLACEHOLDERS)}
     if "args" in handler:
-        return [fill_variables(word, values) for word in (handler["command"], *handler["args"])]
+        words = [handler["command"], *handler["args"]]
+        return [fill_variables(word, values | _user_settings_in(word, variables)) for word in words]
     # Claude fills these in even between single quotes. A value that a shell could read as code is left to the shell.
     harmless = {name: value for name, value in values.items() if all(one.isalnum() or one in "_./@+-" for one in value)}
     shell = "/bin/bash" if os.path.exists("/bin/bash") else "sh"
     return [shell, "-c", fill_variables(handler["command"], harmless)]
+
+
+def _user_settings_in(word: str, variables: dict[str, str]) -> dict[str, str]:
+    """The value of each `${user_config.KEY}`. Claude fills those into arguments, and never into a shell's line."""
+    keys = [piece.partition("}")[0] for piece in word.split("${user_config.")[1:]]
+    return {f"user_config.{key}": variables.get(option_variable(key), "") for key in keys}
 
 
 class Process:

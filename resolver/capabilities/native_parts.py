@@ -12,12 +12,12 @@ from capstore.resolver.capabilities.json_files import real_file
 from capstore.resolver.capabilities.mcp_config import read_entry
 from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_parts import SUBAGENT, NativePart, new_part, server_parts
-from capstore.resolver.capabilities.plugin_servers import USER_SETTING, option_reference, option_variable
+from capstore.resolver.capabilities.plugin_servers import USER_SETTING, option_reference
 from capstore.resolver.capabilities.rules import read_rule
 from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import Pin
 from capstore.schemas.names import slug
-from capstore.schemas.places import SKILL_FILE
+from capstore.schemas.places import SKILL_FILE, option_variable
 from capstore.schemas.records import shared_fields
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Tree, join

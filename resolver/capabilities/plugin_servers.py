@@ -11,7 +11,7 @@ from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.schemas.errors import BadInput
 from capstore.schemas.launch import Launch, check_launch
 from capstore.schemas.names import slug
-from capstore.schemas.places import DATA, WORKSPACE
+from capstore.schemas.places import DATA, WORKSPACE, option_variable
 
 PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 _PLACEHOLDERS = {"CLAUDE_PLUGIN_ROOT": PLUGIN_ROOT, "CLAUDE_PLUGIN_DATA": DATA, "CLAUDE_PROJECT_DIR": WORKSPACE}
@@ -36,11 +36,6 @@ def launches_of(plugin: NativePlugin) -> dict[str, Launch]:
         except BadInput as error:
             plugin.faults.append(error.message)
     return launches
-
-
-def option_variable(key: str) -> str:
-    """The variable that holds a user setting."""
-    return "CLAUDE_PLUGIN_OPTION_" + re.sub(r"\W", "_", key, flags=re.ASCII).upper()
 
 
 def option_reference(key: str, default: str | None) -> str:
