@@ -62,7 +62,9 @@ def start_of(hook: "Json", handler: "Json", farm: str, workspace: str) -> tuple[
     if is_named and (data := os.environ.get("CLAUDE_PLUGIN_DATA")):
         os.environ[DATA[2:-1]] = data
     _, variables = prepare(hook["fields"], farm, workspace)
-    of_host = ["CLAUDE_PROJECT_DIR"] if "copied" in hook["fields"] else ["CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR"]
+    of_host = ["CLAUDE_PROJECT_DIR"]
+    if is_named and "copied" not in hook["fields"] and _host_has_plain_copy(farm):
+        of_host.append("CLAUDE_PLUGIN_ROOT")
     for name in of_host:
         if is_named and name in os.environ and not hook["fields"]["confined"]:
             variables[name] = os.environ[name]
@@ -71,6 +73,12 @@ def start_of(hook: "Json", handler: "Json", farm: str, workspace: str) -> tuple[
     for name in hook["hidden_variables"]:
         variables.pop(name, None)
     return command_of(handler, variables), variables
+
+
+def _host_has_plain_copy(farm: str) -> bool:
+    """If its plugin is a link to the store, the author's own folder there is better: that one has all the files."""
+    objects = os.path.realpath(os.path.dirname(farm))
+    return not os.path.realpath(os.environ.get("CLAUDE_PLUGIN_ROOT", objects)).startswith(objects)
 
 
 def dispatch(event: str, dialect: "Json", hooks: "list[Json]", start: "Starter", notices: list[str]) -> int:

@@ -570,3 +570,21 @@ def test_mended_skills_share_the_rest_of_their_plugin_and_repair_mends_them_all(
     world.run("repair", "--offline")
     world.run("verify")
     assert [path.read_text() for path in shared] == ["data"] * 3
+
+
+def test_a_hook_gets_user_settings_in_its_arguments(world):
+    handler = {"type": "command", "command": "echo", "args": ["level=${user_config.level}"]}
+    files = plugin("p", {}, userConfig={"level": {"default": "low"}}, hooks={"Stop": [{"hooks": [handler]}]})
+    world.run("add", world.repository("source", files), "--all", "--host", "claude")
+    manifest = json.loads(world.read(f".claude/skills/p/{MANIFEST}"))
+    words = manifest["hooks"]["Stop"][0]["hooks"][0]["command"].split()[2:]
+    assert fire(world, *words).out == "level=low\n"
+    assert fire(world, *words, env={"CLAUDE_PLUGIN_OPTION_LEVEL": "$(a) b"}).out == "level=$(a) b\n"
+
+
+def test_a_hook_finds_the_files_that_claudes_copy_lacks(world):
+    hooks = hooks_file(Stop='cat "${CLAUDE_PLUGIN_ROOT}/hooks/hooks.json"')
+    world.run("add", kit(world, **{"hooks/hooks.json": hooks}), "--host", "claude")
+    ((handler,),) = [group["hooks"] for group in claudes_manifest(world)["hooks"]["Stop"]]
+    linked = {"CLAUDE_PLUGIN_ROOT": str(world.project / ".claude/skills/kit")}
+    assert fire(world, *handler["command"].split()[2:], env=linked).out == hooks
