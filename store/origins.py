@@ -55,6 +55,15 @@ def is_ignored(path: str) -> bool:
     return work_tree(folder) is not None and git_in(folder, "check-ignore", "-q", "--", f"./{name}").returncode == 0
 
 
+def matching_ignore_rules(folder: str, names: list[str]) -> list[str]:
+    """Those of the paths, named from a folder, that git would ignore if they were new. They need not exist."""
+    if not names or work_tree(folder) is None:
+        return []
+    given = b"\0".join(os.fsencode(f"./{name}") for name in names)
+    listed = git_in(folder, "check-ignore", "--no-index", "-z", "--stdin", given=given)
+    return [path.removeprefix("./") for path in os.fsdecode(listed.stdout).split("\0")[:-1]]
+
+
 @cache
 def hooks_folder(top: str) -> str:
     """The folder from which git runs a work tree's hooks."""

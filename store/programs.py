@@ -61,10 +61,10 @@ def last_words(result: subprocess.CompletedProcess[bytes], most: int = 8) -> lis
     return [line.strip() for line in lines if line.strip()][-most:]
 
 
-def git_in(folder: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def git_in(folder: str, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     """Ask git about a work tree, without running its monitor or believing a repository that was committed into it."""
     settings = "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"
-    return run(["git", *settings, *arguments], cwd=folder)
+    return run(["git", *settings, *arguments], cwd=folder, given=given)
 
 
 def git_listing(folder: str, *arguments: str) -> list[str]:

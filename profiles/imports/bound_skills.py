@@ -18,10 +18,15 @@ from capstore.store.trees.folder import FolderTree
 _CAN_BE_MADE_AGAIN = r"(^|/)(node_modules|\.?venv|\.\w+_cache)/|\.(pyc|log|swp)$|~$"
 
 
-def bound_skills(project: Project, paths: Iterable[str], moving: Mapping[str, str]) -> dict[str, str]:
-    """Those of the skills that have to stay, each with the reason. `moving` has the names of those that would move."""
-    reasons = {}
-    for path in paths:
+def bound_skills(
+    project: Project, paths: Iterable[str], moving: Mapping[str, str], staying: Mapping[str, str]
+) -> dict[str, str]:
+    """Those of the skills that have to stay, each with the reason.
+
+    `moving` has the names of those that would move, and `staying` the reasons of those that are known to stay.
+    """
+    reasons = dict(staying)
+    for path in set(paths).difference(staying):
         if trouble := next(link_troubles(_scripts(path)), None):
             reasons[path] = f"it {trouble}"
         elif ignored := _ignored_files(path):

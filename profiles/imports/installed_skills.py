@@ -8,6 +8,7 @@ from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
 from capstore.profiles.imports.imported import Imported
+from capstore.profiles.imports.repository_skills import RepositorySkills
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction.copies import digest_at
 from capstore.profiles.wiring.managed_paths import ADOPTED
@@ -42,7 +43,9 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     skills = [skill for skill in _skills_of_others(imported, folders) if adopt or skill.name in known]
     for skill in skills:
         imported.state.trust.require(reading_approval(project, skill.place))
-    _leave_bound_skills(imported, [skill for skill in skills if skill.name not in known])
+    staying = _kept_by_the_repository(project, skills, known)
+    unsettled = [skill for skill in skills if skill.name not in known or project.path(skill.real) in staying]
+    _leave_bound_skills(imported, unsettled, staying)
     for name, place, real, host_name, has_home in skills:
         imported.hosts.append(host_name)
         if is_tracked(project.path(place)):
@@ -80,12 +83,26 @@ def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_
                 yield _Installed(found.name, place, real, host_name, has_home)
 
 
-def _leave_bound_skills(imported: Imported, skills: list[_Installed]) -> None:
+def _kept_by_the_repository(project: Project, skills: list[_Installed], known: set[str]) -> dict[str, str]:
+    """The reason for each, by its path. Those of a `known` origin are replaced, and get no new home."""
+    if project.is_global:
+        return {}
+    repository, reasons = RepositorySkills(project), {}
+    for skill in (skill for skill in skills if not os.path.isabs(skill.real)):
+        reason = repository.why_it_is_published(skill.real)
+        if not reason and not skill.has_home and skill.name not in known:
+            reason = repository.why_it_cannot_move(skill.real, _free_home(project, skill.name))
+        if reason:
+            reasons[project.path(skill.real)] = reason
+    return reasons
+
+
+def _leave_bound_skills(imported: Imported, skills: list[_Installed], staying: dict[str, str]) -> None:
     """Leave those that a move would break. No reading of a script is sure, so name the others that have scripts."""
     project = imported.project
     by_path = {project.path(skill.real): skill for skill in reversed(skills)}
     moving = {path: skill.name for path, skill in by_path.items() if not skill.has_home}
-    reasons = bound_skills(project, by_path, moving)
+    reasons = bound_skills(project, by_path, moving, staying)
     for path, skill in sorted(by_path.items()):
         if path in reasons:
             imported.leave(skill.name, skill.place, reasons[path])
