@@ -4,6 +4,9 @@ from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.plan import PlannedChange
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.vendored_files import hidden_from_git
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.project.generations import current_generation
+from capstore.profiles.project.project import Project
 from capstore.profiles.transaction import journal
 from capstore.schemas.errors import RolledBack, concerning
 from capstore.schemas.places import MANIFEST
@@ -45,6 +48,7 @@ def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:
     hidden = hidden_from_git(project, planned.vendored) if planned.vendored else None
     if hidden:
         project.events.warn(hidden)
+    _warn_of_personal_edits(project, planned.outcome)
     if not any(step["path"].endswith("/info/exclude") for step in planned.outcome.plan):
         return
     from capstore.profiles.change.hidden_files import hidden_files, tracked_links  # noqa: PLC0415 - many changes have no use for it
@@ -54,6 +58,22 @@ def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:
         sentences += tracked_links(project)
     for sentence in sentences:
         project.events.warn(sentence)
+
+
+def _warn_of_personal_edits(project: Project, outcome: Outcome) -> None:
+    """A host's file for one person takes what is not the team's, even in a repository that has committed it."""
+    paths = {step["path"] for step in outcome.plan}
+    edited = [path for name in outcome.hosts for path in HOSTS[name].project.private if path in paths]
+    if not edited or MANIFEST in paths:
+        return
+    if current_generation(project)["wiring"].keys() & {"personal", "tracked_grants"}:
+        from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
+
+        for path in tracked_among(project.root, edited):
+            project.events.warn(
+                f"this has changed {path}, which git tracks although it is meant for one person; that can block a pull"
+                f" until the team runs `git rm --cached {path}`"
+            )
 
 
 def _check_health(state: ProjectState, planned: PlannedChange) -> None:

@@ -211,3 +211,13 @@ def test_a_plugins_hooks_are_turned_on_again_by_the_name_that_turned_them_off(wo
     world.run("remove", "--local", "kit-hooks")
     world.run("add", "--local", "kit-hooks", "--no-health")
     assert "kit-hooks" in world.listed()
+
+
+@pytest.mark.parametrize("is_tracked", [True, False])
+def test_a_personal_hook_is_told_of_if_the_file_for_one_person_is_committed(world, source, is_tracked):
+    if is_tracked:
+        world.git(world.project, "add", "--force", ".claude/settings.local.json")
+        world.commit(world.project)
+    said = world.run("add", "--local", FIXTURES / "guard").err
+    assert ("this has changed .claude/settings.local.json" in said) == is_tracked
+    assert bool(changed_in_git(world)) == is_tracked
