@@ -163,7 +163,7 @@ def _select(imported: Imported, hosts: Sequence[str]) -> Selection:
     present = files.manifest.requests(profile)
     requests = {
         name: request
-        for name, request in imported.requests.items()
+        for name, request in sorted(imported.requests.items())
         if name not in present and name not in imported.untouched
     }
     if not (requests or imported.edits or imported.extends) and imported.errors:
@@ -172,6 +172,7 @@ def _select(imported: Imported, hosts: Sequence[str]) -> Selection:
         hint = "name a skills-lock.json, apm.yml, server.json, eco.json or a host's MCP config"
         if not state.project.is_global:
             hint += "; `capstore import --global` takes what you have installed for all projects"
+        hint += "; commands, subagents, rules and hooks of your own stay where they are"
         if imported.untouched:
             hint = "all that was found stays as it is, for the reasons above"
         raise BadInput("there is nothing to import", hint=hint)
