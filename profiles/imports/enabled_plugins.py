@@ -1,5 +1,6 @@
 """The plugins that a host's own installer has enabled."""
 
+import json
 import os
 import re
 import shlex
@@ -58,6 +59,7 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             _warn_of_edits(imported, usable_name(plugin), open_source(imported, request, commit, path), installed)
+            _warn_of_uses(imported, host, plugin)
             imported.want(plugin, request, path)
             if commit:
                 imported.commits[usable_name(plugin)] = commit
@@ -176,3 +178,17 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
             f"`{name}` lacks {count(len(added), 'file')} of the copy in {folder}, such as {added[0]}; if its hooks or"
             f" servers save there, they need `capstore add {name} --writable`, and start without those"
         )
+
+
+def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
+    """Name the settings, such as a status line, that run something from the host's own copy."""
+    project = imported.project
+    own_copy = re.compile(rf"plugins\W+(cache|marketplaces)\b.*(?<![\w-]){re.escape(plugin)}(?![\w-])")
+    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
+    for path in dict.fromkeys(project.path(expand_place(file)) for file in files):
+        for key, value in read_settings(path).items():
+            if key != _MARKETPLACES and own_copy.search(json.dumps(value)):
+                imported.warnings.setdefault(usable_name(plugin), []).append(
+                    f"`{key}` in {path} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that,"
+                    f" point it to the folder that `capstore info {usable_name(plugin)}` gives under `places`"
+                )

@@ -231,3 +231,20 @@ def test_an_edit_of_claudes_copy_of_a_plugin_is_named(world, is_edited):
     said = world.run("import").err
     assert ("in 1 file, such as .claude-plugin/plugin.json" in said) == is_edited
     assert ("lacks 1 file of the copy" in said) == ("such as data/saved.json" in said) == is_edited
+
+
+@pytest.mark.parametrize(("folder", "is_named"), [("*/kit/*", True), ("acme/kit-two/1", False)])
+def test_a_setting_that_runs_from_claudes_copy_of_a_plugin_is_named(world, folder, is_named):
+    installed_by_claude(world, {})
+    settings = {"statusLine": {"type": "command", "command": f"node ~/.claude/plugins/cache/{folder}/index.js"}}
+    write(world.project, {".claude/settings.local.json": json.dumps(settings)})
+    assert ("`statusLine` in " in world.run("import").err) == is_named
+
+
+def test_a_new_manifest_is_in_the_order_of_the_alphabet(world):
+    write(
+        world.project,
+        {".claude/skills/a/SKILL.md": skill("a"), ".mcp.json": '{"mcpServers": {"z": {"command": "cat"}}}'},
+    )
+    world.run("import", "--no-health")
+    assert list(tomllib.loads(world.read("capstore.toml"))["capabilities"]) == ["a", "z"]
