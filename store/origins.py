@@ -29,6 +29,14 @@ def tracked_among(folder: str, names: list[str]) -> list[str]:
     return git_listing(folder, "--", *(f":(literal){name}" for name in inside))
 
 
+def holding_tracked(folder: str, names: list[str]) -> list[str]:
+    """Those of the files and folders, named from a folder, at or below which git tracks a file."""
+    tracked = []
+    for start in range(0, len(names), _MOST_ARGUMENTS):
+        tracked += tracked_among(folder, names[start : start + _MOST_ARGUMENTS])
+    return [name for name in names if any(is_within(path, name) for path in tracked)]
+
+
 def ignored_among(folder: str, names: list[str]) -> list[str]:
     """The untracked files at or below these paths, named from a folder, that git ignores."""
     ignored = []

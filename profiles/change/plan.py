@@ -184,15 +184,20 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
         goal = goal._replace(returning_to=number)
     elif any(target.texts.get(name) != state.texts.get(name) for name in (MANIFEST, PERSONAL_MANIFEST)):
         goal = goal._replace(is_edit=True)
-    observed = observe(state.project, goal, state.receipts)
+    receipts = state.receipts
+    if receipts["copies"].keys() - layout.copies.keys() or goal.relocations:
+        from capstore.profiles.change.committed_copies import without_committed_copies  # noqa: PLC0415 - it asks git
+
+        receipts = without_committed_copies(state.project, receipts, goal)
+    observed = observe(state.project, goal, receipts)
     if intent.frozen and "vendored" in target.generation["wiring"]:
         check_vendored(layout, observed)
-    reconciled = reconcile(steps, goal, state.receipts, observed)
+    reconciled = reconcile(steps, goal, receipts, observed)
     if state.options.unattended:
         from capstore.profiles.change.unattended import tracked_configs  # noqa: PLC0415 - only auto-sync asks git
 
         if tracked := tracked_configs(state.project, reconciled.plan):
-            reconciled = reconcile(steps, goal._replace(left_alone=tracked), state.receipts, observed)
+            reconciled = reconcile(steps, goal._replace(left_alone=tracked), receipts, observed)
     for note in reconciled.notes:
         events.note(note)
     for warning in reconciled.warnings:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from capstore.profiles.change.committed_copies import committed_copies
 from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
@@ -72,12 +73,18 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
 
 
 def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_Installed]:
-    project = imported.project
+    project, copies = imported.project, imported.state.receipts["copies"]
+    committed = committed_copies(project, copies)
+    locked = {pin.name for pin in imported.files.lock.capabilities.values()}
+    ours = {
+        member["name"] for member in imported.state.active_members() if member.get("part_of", member["name"]) in locked
+    }
     for folder, host_name in folders.items():
         for entry, found in skills_in(project.path(folder)).items():
             place = f"{folder}/{entry}"
             is_our_link = f"{STATE_FOLDER}/current/" in (disk.link_target(project.path(place)) or "")
-            if not is_our_link and place not in imported.state.receipts["copies"]:
+            is_our_copy = place in copies and (place not in committed or found.name in ours)
+            if not is_our_link and not is_our_copy:
                 real = project.place(place)
                 has_home = not any(is_within(real, other) for other in folders)
                 yield _Installed(found.name, place, real, host_name, has_home)
