@@ -68,6 +68,8 @@ def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
     if planned.outcome.changed:
         members = state.members(active_farm(generation))
         advice = next_steps(project, state.active_members(), members, state.active["wiring"], generation["wiring"])
+        if intent.kind in ("add", "remove", "rollback"):
+            _warn_of_plugin_data(state, members, generation["wiring"])
     if not state.active["number"]:
         _note_personal_layer_left_behind(state)
     if target.root and is_another:
@@ -104,6 +106,16 @@ def _note_personal_layer_left_behind(state: ProjectState) -> None:
     theirs = f"{in_main_checkout(root, root)}/{PERSONAL_MANIFEST}"
     if state.texts.get(PERSONAL_MANIFEST) is None and os.path.exists(theirs):
         state.project.events.warn(f"{theirs} does not count in this work tree; copy it and its lock here to have it")
+
+
+def _warn_of_plugin_data(state: ProjectState, members: list[Member], wiring: Wiring) -> None:
+    old = state.active_members()
+    if any("native" in member for member in (*old, *members)):
+        from capstore.profiles.wiring.plugin_data import data_left_behind  # noqa: PLC0415 - only plugins need it
+
+        hosts = {*wiring["hosts"], *state.active["wiring"]["hosts"]}
+        for sentence in data_left_behind(state.project, old, members, hosts):
+            state.project.events.warn(sentence)
 
 
 def _announce(state: ProjectState, members: list[Member], wiring: Wiring) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,9 +14,18 @@ from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.project.project import Project
-from capstore.profiles.wiring.installed_plugins import ENABLED, OUR_MARKETPLACE, installations, read_settings, rivals_of
+from capstore.profiles.wiring.installed_plugins import (
+    ENABLED,
+    OUR_MARKETPLACE,
+    installations,
+    read_settings,
+    rivals_of,
+    settings_files,
+)
 from capstore.profiles.wiring.places import scope_of
+from capstore.profiles.wiring.plugin_data import steps_to_carry_over
 from capstore.resolver.capabilities.marketplaces import listings_in, read_listing
+from capstore.resolver.capabilities.native_plugin import plugin_manifest
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
@@ -25,15 +33,13 @@ from capstore.schemas.names import slug
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
 from capstore.schemas.text import count
-from capstore.store import disk
 from capstore.store.origins import is_tracked
 from capstore.store.sources.protocol import Opened
 from capstore.store.tree import relative_to, walk
 from capstore.store.trees.git_mirror import full_url, is_commit
 
-_MARKETPLACES, _CONFIGS = "extraKnownMarketplaces", "pluginConfigs"
+_MARKETPLACES = "extraKnownMarketplaces"
 _NO_DATA = ("node_modules", "__pycache__", ".venv", ".git", ".in_use", ".orphaned_at", ".DS_Store")
-_NOT_IN_FOLDERS = "[^A-Za-z0-9_-]"
 
 
 def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
@@ -58,7 +64,9 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             source = _marketplace(imported, host, marketplace, data)
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
-            _warn_of_edits(imported, usable_name(plugin), open_source(imported, request, commit, path), installed)
+            opened = open_source(imported, request, commit, path)
+            _warn_of_edits(imported, usable_name(plugin), opened, installed)
+            _warn_of_secrets(imported, host, plugin, opened)
             _warn_of_uses(imported, host, plugin)
             imported.want(plugin, request, path)
             if commit:
@@ -81,28 +89,13 @@ def _note_who_is_affected(project: Project, path: str) -> None:
 
 def _refuse_to_strand(project: Project, host: Host, key: str) -> None:
     """The host keeps a plugin's settings and data under its id, and ours has another."""
-    new_key, steps = f"{key.partition('@')[0]}@{OUR_MARKETPLACE}", []
-    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
-    for path in dict.fromkeys(project.path(expand_place(file)) for file in files):
-        configs = read_settings(path).get(_CONFIGS) or {}
-        if key in configs and new_key not in configs:
-            steps.append(f"copy `{key}` to `{new_key}` under `{_CONFIGS}` in {path}")
-    old, new = (
-        f"{expand_place(host.plugin_records)}/data/{re.sub(_NOT_IN_FOLDERS, '-', one)}" for one in (key, new_key)
-    )
-    if disk.names_in(old) and not os.path.exists(new):
-        steps.append(f"run `{shlex.join(['cp', '-R', old, new])}`")
-    if steps:
+    if steps := steps_to_carry_over(project, host, key, f"{key.partition('@')[0]}@{OUR_MARKETPLACE}"):
         raise CannotKeep(f"it would lose its settings or data; {', and '.join(steps)}, then import again")
 
 
 def _marketplace(imported: Imported, host: Host, name: str, settings: dict[str, Any]) -> Request:
     project = imported.project
-    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
-    tables = [
-        one.get(_MARKETPLACES) or {}
-        for one in (settings, *(read_settings(project.path(expand_place(f))) for f in files))
-    ]
+    tables = [one.get(_MARKETPLACES) or {} for one in (settings, *map(read_settings, settings_files(project, host)))]
     tables.append(read_settings(f"{expand_place(host.plugin_records)}/known_marketplaces.json"))
     tables.append({known: {"source": {"source": "github", "repo": repo}} for known, repo in host.built_in_marketplaces})
     source = next((table[name]["source"] for table in tables if name in table), None)
@@ -184,11 +177,22 @@ def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
     """Name the settings, such as a status line, that run something from the host's own copy."""
     project = imported.project
     own_copy = re.compile(rf"plugins\W+(cache|marketplaces)\b.*(?<![\w-]){re.escape(plugin)}(?![\w-])")
-    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
-    for path in dict.fromkeys(project.path(expand_place(file)) for file in files):
+    for path in settings_files(project, host):
         for key, value in read_settings(path).items():
             if key != _MARKETPLACES and own_copy.search(json.dumps(value)):
                 imported.warnings.setdefault(usable_name(plugin), []).append(
                     f"`{key}` in {path} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that,"
                     f" point it to the folder that `capstore info {usable_name(plugin)}` gives under `places`"
                 )
+
+
+def _warn_of_secrets(imported: Imported, host: Host, plugin: str, source: Opened) -> None:
+    """The host keeps sensitive settings with the user's credentials, which we do not read."""
+    options = plugin_manifest(source.tree, source.folder).get("userConfig")
+    if not isinstance(options, dict):
+        return
+    if secrets := [key for key, option in options.items() if isinstance(option, dict) and option.get("sensitive")]:
+        imported.warnings.setdefault(usable_name(plugin), []).append(
+            f"`{plugin}` starts without its secret settings ({', '.join(secrets)}), which {host.name} keeps under its"
+            f" old id; give them again with `{host.program} plugin configure {plugin}@{OUR_MARKETPLACE}`"
+        )

@@ -37,7 +37,7 @@ def hidden_plugins(
     project: Project, members: list[Member], wiring: Wiring, leaving: Collection[tuple[str, ...]] = ()
 ) -> Iterator[str]:
     """A sentence for each plugin that a host will not load. `leaving` has the place and key of each line that goes."""
-    plugins = _whole_plugins(members)
+    plugins = whole_plugins(members)
     for host in (HOSTS[name] for name in wiring["hosts"] if plugins and HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
             for name, member in plugins.items():
@@ -51,7 +51,7 @@ def hidden_plugins(
 
 def disabled_plugins(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
     """A sentence for each plugin that is turned off in a host's own settings, of which the last file wins."""
-    plugins = _whole_plugins(members)
+    plugins = whole_plugins(members)
     for host in (HOSTS[name] for name in wiring["hosts"] if plugins and HOSTS[name].plugin_records):
         switches = {}
         for file in (*host.user.plugin_settings, *scope_of(project, host).plugin_settings):
@@ -64,7 +64,7 @@ def disabled_plugins(project: Project, members: list[Member], wiring: Wiring) ->
                 yield f"{host.name} has the plugin `{member['name']}` turned off; {switch.remedy}"
 
 
-def _whole_plugins(members: list[Member]) -> dict[str, Member]:
+def whole_plugins(members: list[Member]) -> dict[str, Member]:
     """By the host's names for them. A part that has its plugin's name stands for both."""
     plugins = [one for one in members if "native" in one and f"plugins/{one['name']}" in one["links"]]
     return {plugin["native"].partition(":")[0]: plugin for plugin in plugins}
@@ -72,13 +72,13 @@ def _whole_plugins(members: list[Member]) -> dict[str, Member]:
 
 def _hidden_by_the_users(project: Project, host: Host, members: list[Member]) -> Iterator[str]:
     """A plugin among the user's skills wins by the name in its manifest, whatever its folder is called."""
-    plugins = _whole_plugins(members)
+    plugins = whole_plugins(members)
     for name, folder in _plugins_among_skills(project, host):
         if name not in plugins:
             continue
         global_members, global_hosts = global_set(project)
         remedy = "move yours out of that folder, or give it another `name` in its manifest"
-        if host.name in global_hosts and (twin := _whole_plugins(global_members).get(name)):
+        if host.name in global_hosts and (twin := whole_plugins(global_members).get(name)):
             if _contents(plugins[name], members) <= _contents(twin, global_members):
                 continue
             remedy = f"pin the same version in both, or run `capstore remove --global {twin['name']}`"
@@ -103,19 +103,32 @@ def _contents(plugin: Member, members: list[Member]) -> set[str]:
 
 
 def rivals_of(project: Project, host: Host, name: str) -> Iterator[Rival]:
-    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
-    for place in dict.fromkeys(project.place(expand_place(file)) for file in files):
+    for place in dict.fromkeys(map(project.place, settings_files(project, host))):
         for key, is_enabled in _table(read_settings(project.path(place)), ENABLED).items():
             if key.partition("@")[0] == name and installations(host, key):
                 yield Rival(key, place, is_enabled is not False)
 
 
+def settings_files(project: Project, host: Host) -> list[str]:
+    """The project's and the user's files that may have settings for plugins."""
+    files = [*scope_of(project, host).plugin_settings, *host.user.plugin_settings]
+    return list(dict.fromkeys(project.path(expand_place(file)) for file in files))
+
+
 def installations(host: Host, key: str) -> list[dict[str, Any]]:
     """The host's records of a plugin, one for each place that it is installed for."""
-    records = _table(read_settings(f"{expand_place(host.plugin_records)}/installed_plugins.json"), "plugins").get(key)
+    records = _installed(host).get(key)
     if not isinstance(records, list):
         return []
     return records
+
+
+def installed_ids(host: Host, name: str) -> Iterator[str]:
+    return (key for key in _installed(host) if key.partition("@")[0] == name)
+
+
+def _installed(host: Host) -> dict[str, Any]:
+    return _table(read_settings(f"{expand_place(host.plugin_records)}/installed_plugins.json"), "plugins")
 
 
 def read_settings(path: str) -> dict[str, Any]:

@@ -1,6 +1,10 @@
 """`import` of enabled plugins, of rulesync's and ruler's folders, and of all that a server.json says."""
 
 import json
+import os
+import re
+import shlex
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -165,7 +169,7 @@ def test_a_plugin_stays_with_claude_until_its_settings_and_data_are_copied(world
     data = write(world.home / ".claude/plugins/data", {"kit-acme/count": "2"})
     said = world.run("import", code=None).err
     assert "copy `kit@acme` to `kit@skills-dir`" in said
-    assert f"cp -R {data}/kit-acme {data}/kit-skills-dir" in said
+    assert f"cp -Rp {data}/kit-acme/. {data}/kit-skills-dir" in said
     assert "kit@acme" in world.read(".claude/settings.json")
     installed_by_claude(world, {"pluginConfigs": {"kit@acme": options, "kit@skills-dir": options}})
     write(data, {"kit-skills-dir/count": "2"})
@@ -248,3 +252,45 @@ def test_a_new_manifest_is_in_the_order_of_the_alphabet(world):
     )
     world.run("import", "--no-health")
     assert list(tomllib.loads(world.read("capstore.toml"))["capabilities"]) == ["a", "z"]
+
+
+def run_the_copy_step(said):
+    subprocess.run(shlex.split(re.search("`(cp -Rp .*?)`", said)[1]), check=True)
+
+
+@pytest.mark.parametrize("from_an_earlier_try", [{}, {"state/gate": "off"}])
+def test_a_data_folder_from_an_earlier_try_does_not_count_as_copied(world, from_an_earlier_try):
+    installed_by_claude(world, {})
+    ours = write(world.home / ".claude/plugins/data/kit-skills-dir", from_an_earlier_try)
+    for name in from_an_earlier_try:
+        os.utime(ours / name, (0, 0))
+    write(ours.parent, {"kit-acme/state/gate": "on"})
+    run_the_copy_step(world.run("import", code=None).err)
+    world.run("import")
+    assert (ours / "state/gate").read_text() == "on"
+    assert "settings or data" not in world.run("rollback").err
+
+
+@pytest.mark.parametrize("leaving", [["rollback"], ["remove", "kit"]])
+def test_a_plugin_that_goes_says_how_claudes_own_gets_its_data(world, leaving):
+    installed_by_claude(world, {})
+    world.run("import")
+    data = write(world.home / ".claude/plugins/data", {"kit-skills-dir/gate": "on"})
+    run_the_copy_step(world.run(*leaving).err)
+    assert (data / "kit-acme/gate").read_text() == "on"
+
+
+def test_adding_a_plugin_that_claude_has_data_for_says_how_to_keep_that(world):
+    installed_by_claude(world, {})
+    data = write(world.home / ".claude/plugins/data", {"kit-acme/gate": "on"})
+    run_the_copy_step(world.run("add", "acme/market", "--only", "kit", "--host", "claude").err)
+    assert (data / "kit-skills-dir/gate").read_text() == "on"
+
+
+def test_a_plugins_secret_settings_have_to_be_given_again(world):
+    installed_by_claude(world, {})
+    options = {"token": {"sensitive": True}, "level": {}}
+    world.repository("acme/market", {".claude-plugin/plugin.json": json.dumps({"name": "kit", "userConfig": options})})
+    said = world.run("import").err
+    assert "without its secret settings (token)" in said
+    assert "`claude plugin configure kit@skills-dir`" in said

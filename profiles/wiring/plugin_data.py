@@ -1,0 +1,66 @@
+"""What a host keeps for a plugin under its id. The id changes when a plugin moves to capstore, or back."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from capstore.profiles.hosts.host import Host, expand_place
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.project.project import Project
+from capstore.profiles.wiring.installed_plugins import (
+    OUR_MARKETPLACE,
+    installed_ids,
+    read_settings,
+    rivals_of,
+    settings_files,
+    whole_plugins,
+)
+from capstore.schemas.errors import BadInput
+from capstore.schemas.state import Member
+from capstore.store.tree import walk
+
+CONFIGS = "pluginConfigs"
+
+
+def steps_to_carry_over(project: Project, host: Host, old_id: str, new_id: str) -> list[str]:
+    """What the user has yet to do, so that the plugin finds its settings and data under the new id."""
+    steps = []
+    for path in settings_files(project, host):
+        configs = read_settings(path).get(CONFIGS) or {}
+        if old_id in configs and configs.get(new_id) != configs[old_id]:
+            steps.append(f"copy `{old_id}` to `{new_id}` under `{CONFIGS}` in {path}")
+    old, new = _data_folder(host, old_id), _data_folder(host, new_id)
+    if _has_newer_files(old, new):
+        steps.append(f"run `{shlex.join(['cp', '-Rp', f'{old}/.', new])}`")
+    return steps
+
+
+def data_left_behind(project: Project, old: list[Member], new: list[Member], hosts: set[str]) -> Iterator[str]:
+    """A sentence for each plugin that comes or goes, and whose settings or data stay under its other id."""
+    before, after = whole_plugins(old).keys(), whole_plugins(new).keys()
+    for host in (HOSTS[name] for name in sorted(hosts) if HOSTS[name].plugin_records):
+        with suppress(BadInput, OSError):  # The host will say so itself.
+            for name in sorted(after - before):
+                for rival in rivals_of(project, host, name):
+                    if steps := steps_to_carry_over(project, host, rival.key, f"{name}@{OUR_MARKETPLACE}"):
+                        yield f"`{name}` starts without the settings or data of `{rival.key}`; {', and '.join(steps)}"
+            for name in sorted(before - after):
+                native = next(installed_ids(host, name), f"{name}@MARKETPLACE")
+                if steps := steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native):
+                    yield f"the settings or data of `{name}` stay; to give them to `{native}`, {', and '.join(steps)}"
+
+
+def _data_folder(host: Host, plugin_id: str) -> str:
+    return f"{expand_place(host.plugin_records)}/data/{re.sub('[^A-Za-z0-9_-]', '-', plugin_id)}"
+
+
+def _has_newer_files(old: str, new: str) -> bool:
+    """The new folder may be empty, or stale from an earlier try: the host makes it as soon as a hook runs."""
+    if not os.path.isdir(old):
+        return False
+    return any(
+        not os.path.lexists(f"{new}/{path}") or os.lstat(f"{new}/{path}").st_mtime < os.lstat(f"{old}/{path}").st_mtime
+        for path, _ in walk(old, lambda path, name: False)
+    )
