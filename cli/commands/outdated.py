@@ -39,7 +39,7 @@ def _show(call: Invocation, found: list[dict[str, Any]]) -> None:
         if "patch_fails" in one:
             changed = "its patch does not apply"
         locked, latest = one["current"] or "-", one["latest"] or "gone"
-        if "commits" in one:
-            locked, latest = (f"{locked} ({commit[:7]})" for commit in one["commits"])
+        if "hashes" in one:
+            locked, latest = (f"{locked} ({digest[:7]})" for digest in one["hashes"])
         rows.append((one["name"], locked, latest, changed, held))
     call.terminal.table(rows, ("NAME", "LOCKED", "LATEST", "CHANGED", ""))

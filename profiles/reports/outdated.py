@@ -34,9 +34,9 @@ def outdated(project: Project, options: Options) -> list[dict[str, Any]]:
         if name in locked.gone and locked.gone[name].code == "patch-failed":
             row["latest"], row["patch_fails"] = "newer", True
         if was == now:
-            locked_commit, latest_commit = before[title].commit, after[title].commit
-            if locked_commit and latest_commit and locked_commit != latest_commit:
-                row["commits"] = [locked_commit, latest_commit]
+            locked_hash, latest_hash = before[title].hash, after[title].hash
+            if locked_hash and latest_hash and locked_hash != latest_hash:
+                row["hashes"] = [locked_hash, latest_hash]
         if packages.get(title):
             row["packages"] = packages[title]
         if name in moved:

@@ -1,5 +1,6 @@
 """outdated, diff, holds and the minimum release age."""
 
+import re
 import shutil
 import time
 
@@ -119,9 +120,9 @@ def test_outdated_exits_1_only_if_asked_and_update_has_work(world):
     world.run("outdated", "--exit-code")
 
 
-def test_outdated_tells_two_commits_of_one_version_apart(world):
+def test_outdated_tells_two_states_of_one_version_apart_as_update_does(world):
     source = world.repository("source", skills("a") | {"skills/a/capability.yaml": "kind: skill\nversion: 1.0.0\n"})
     world.run("add", source)
-    old = world.git(world.top / "source", "rev-parse", "HEAD")
-    new = world.commit(world.top / "source", skills("a", body="Newer."))
-    assert f"1.0.0 ({old[:7]})  1.0.0 ({new[:7]})" in world.run("outdated").out
+    world.repository("source", skills("a", body="Newer."))
+    old, new = re.findall(r"1\.0\.0 \(\w+\)", world.run("outdated").out)
+    assert f"{old} -> {new}" in world.run("update").out
