@@ -26,7 +26,14 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
                 hint="keep the lines that you want and delete git's markers",
                 code="merge-conflict",
             ) from None
-        raise BadInput(f"{where} is not valid TOML: {error}", hint=syntax_hint(text)) from None
+        raise BadInput(f"{where} is not valid TOML: {error}", hint=_hint_for(error, text)) from None
+
+
+def _hint_for(error: Exception, text: str) -> str:
+    if repeated := re.match(r"Cannot overwrite a value \(at line (\d+)", str(error)):
+        key = text.split("\n")[int(repeated[1]) - 1].partition("=")[0].strip()
+        return f"`{key}` is there twice, as after a merge; delete one of the two lines"
+    return syntax_hint(text)
 
 
 def comments_in(text: str) -> list[str]:

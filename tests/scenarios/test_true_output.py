@@ -269,3 +269,8 @@ def test_validate_checks_every_path_that_it_is_given_once(world):
     together = world.run("validate", "good", "bad", "./bad/SKILL.md", "--json", code=1).json
     assert len(together["files"]) == 2
     assert together["errors"] == alone["errors"]
+
+
+def test_a_key_that_a_merge_has_doubled_is_named(world):
+    write(world.project, {"capstore.toml": '[capabilities]\na = "1"\nb = "1"\na = "1"\n'})
+    assert "`a` is there twice" in world.run("lock", code=2, error="bad-input").err
