@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from capstore.profiles.change.checks import check_target
+from capstore.profiles.change.committed_copies import without_committed_copies
 from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.probes import due_probes
@@ -196,11 +197,7 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
         goal = goal._replace(returning_to=number)
     elif any(target.texts.get(name) != state.texts.get(name) for name in (MANIFEST, PERSONAL_MANIFEST)):
         goal = goal._replace(is_edit=True)
-    receipts = state.receipts
-    if receipts["copies"].keys() - layout.copies.keys() or goal.relocations:
-        from capstore.profiles.change.committed_copies import without_committed_copies  # noqa: PLC0415 - it asks git
-
-        receipts = without_committed_copies(state.project, receipts, goal)
+    receipts = without_committed_copies(state, goal)
     observed = observe(state.project, goal, receipts)
     if intent.frozen and "vendored" in target.generation["wiring"]:
         check_vendored(layout, observed)

@@ -74,17 +74,12 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
 
 def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_Installed]:
     project, copies = imported.project, imported.state.receipts["copies"]
-    committed = committed_copies(project, copies)
-    locked = {pin.name for pin in imported.files.lock.capabilities.values()}
-    ours = {
-        member["name"] for member in imported.state.active_members() if member.get("part_of", member["name"]) in locked
-    }
+    our_copies = copies.keys() - committed_copies(imported.state, copies)
     for folder, host_name in folders.items():
         for entry, found in skills_in(project.path(folder)).items():
             place = f"{folder}/{entry}"
             is_our_link = f"{STATE_FOLDER}/current/" in (disk.link_target(project.path(place)) or "")
-            is_our_copy = place in copies and (place not in committed or found.name in ours)
-            if not is_our_link and not is_our_copy:
+            if not is_our_link and place not in our_copies:
                 real = project.place(place)
                 has_home = not any(is_within(real, other) for other in folders)
                 yield _Installed(found.name, place, real, host_name, has_home)

@@ -10,7 +10,6 @@ from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.places import Folder, Layout, WantedEntry, launcher_for, resolve_place, scope_of
 from capstore.schemas.state import Wiring
 
-AUTO_SYNC_SCRIPT = "capstore-auto-sync.js"
 _SCRIPTS = os.path.dirname(table.__file__)
 """The folder of the hosts' scripts."""
 
@@ -36,7 +35,7 @@ def want_hook_entries(project: Project, host: Host, wiring: Wiring, layout: Layo
         for path in (scope.hooks, scope.committed_hooks):  # A host runs equal commands once.
             want_hook_entry(project, host, path, "SessionStart", auto_sync_command(host), layout)
         if scope.hook_scripts and host.hook_dialect:
-            place = resolve_place(project, f"{scope.hook_scripts}/{AUTO_SYNC_SCRIPT}", layout)
+            place = resolve_place(project, f"{scope.hook_scripts}/capstore-auto-sync.js", layout)
             layout.copies[place] = os.path.join(_SCRIPTS, host.hook_dialect.auto_sync_script)
             layout.committed.add(place)
 
