@@ -72,6 +72,13 @@ def matching_ignore_rules(folder: str, names: list[str]) -> list[str]:
     return [path.removeprefix("./") for path in os.fsdecode(listed.stdout).split("\0")[:-1]]
 
 
+def files_that_mention(folder: str, text: str) -> list[str]:
+    """The text files below a folder that have these words, but for those that git ignores."""
+    scope = ["--untracked"] if work_tree(folder) else ["--no-index", "--exclude-standard"]
+    listed = git_in(folder, "grep", *scope, "--no-full-name", "-lIFz", "-e", text)
+    return os.fsdecode(listed.stdout).split("\0")[:-1]
+
+
 @cache
 def hooks_folder(top: str) -> str:
     """The folder from which git runs a work tree's hooks."""

@@ -25,6 +25,7 @@ from capstore.profiles.imports.host_config import config_files, read_host_config
 from capstore.profiles.imports.imported import Attempts, Imported
 from capstore.profiles.imports.installed_skills import read_installed_skills
 from capstore.profiles.imports.left_behind import name_what_stays_behind
+from capstore.profiles.imports.mentions import mention_warnings
 from capstore.profiles.imports.server_json import read_server_json
 from capstore.profiles.imports.skills_lock import read_skills_lock, users_skills_lock
 from capstore.profiles.project.project import Options, Project
@@ -57,7 +58,10 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 _read_all(imported, paths)
                 digests = read_installed_skills(imported, adopt=not paths)
                 selection = _select(imported, hosts)
+                mentions = mention_warnings(imported)
                 outcome = _attempt(imported, selection)
+        for warning in mentions:
+            project.events.warn(warning)
         for name in selection.addition.requests:
             for warning in imported.warnings.get(name, ()):
                 project.events.warn(warning)
@@ -199,7 +203,10 @@ def _warn_of_differing_skills(
             continue
         if before == digest_at(project.store.path(f"{farm}/skills/{name}"), as_copied=True):
             continue
-        cause = "had front matter that not every host loads, or packages or caches that git ignores"
+        cause = (
+            "had front matter that not every host loads, packages or caches that git ignores,"
+            " or no word of where its pinned packages are"
+        )
         if addition.requests[name].git:
             cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
         elif (addition.requests[name].path or "").partition("/")[0] in GENERATORS:

@@ -57,3 +57,39 @@ def test_a_committed_file_is_not_moved_to_where_git_ignores_it(world):
 def test_what_the_repository_publishes_stays_in_it(world, files, place, reason):
     world.commit(world.project, files | {f"{place}/SKILL.md": skill("own")})
     assert reason in left_by_import(world, place)
+
+
+@pytest.mark.parametrize("is_in_git", [True, False])
+def test_the_files_that_name_the_folder_of_moved_skills_are_named(world, is_in_git):
+    files = {
+        "NOTES.md": "See .claude/skills.",
+        ".claude/rules/style.md": "---\npaths: .claude/skills/**\n---\nBe brief.",
+        ".claude/skills/own/SKILL.md": skill("own", "Run .claude/skills/own/go."),
+    }
+    write(world.project, files)
+    if is_in_git:
+        world.commit(world.project)
+    said = world.run("import", "--trust").err
+    assert ".claude/skills is named in 2 files of yours, such as .claude/rules/style.md, NOTES.md;" in said
+    assert "is named in" not in world.run("import").err
+
+
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ("Glob `.claude/skills/*/SKILL.md`.", True),
+        ("grep -ri topic .claude/skills/", True),
+        ("find .claude/skills -name SKILL.md", True),
+        ("You will find it in .claude/skills/own.", False),
+        ("ls .claude/skills/*/SKILL.md", False),
+    ],
+)
+def test_a_skill_that_searches_among_the_links_is_named(world, text, is_named):
+    write(world.project, {".claude/skills/own/SKILL.md": skill("own", text)})
+    assert ("told to search .claude/skills by 1 skill, such as `own`" in world.run("import").err) == is_named
+
+
+def test_a_mention_of_a_linked_folder_counts_too(world):
+    files = {".agents/skills/own/SKILL.md": skill("own"), ".claude/skills": Path("../.agents/skills")}
+    world.commit(world.project, files | {"ci.sh": "sh .claude/skills/own/go"})
+    assert ".claude/skills is named in 1 file of yours, such as ci.sh;" in world.run("import", "--trust").err

@@ -1,0 +1,37 @@
+"""The project's own files that name a folder whose skills an import turns into links."""
+
+import os
+
+from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.imports.imported import Imported
+from capstore.profiles.wiring.managed_paths import ADOPTED
+from capstore.schemas.places import STATE_FOLDER, VENDOR_FOLDER, is_within
+from capstore.schemas.text import count
+from capstore.store.origins import files_that_mention
+
+_MOST_NAMED = 4
+
+
+def mention_warnings(imported: Imported) -> list[str]:
+    """Call it before the skills move. Rules, hooks and workflows that name their folder may no longer do their job."""
+    project = imported.project
+    if project.is_global:
+        return []
+    taken = [place for place in imported.relocations if not os.path.isabs(place)]
+    emptied, ours = set(map(os.path.dirname, taken)), [*taken, STATE_FOLDER, VENDOR_FOLDER]
+    folders = {path for host in HOSTS.values() for path in host.project.skills if project.place(path) in emptied}
+    warnings = []
+    for folder in sorted(folders):
+        found = files_that_mention(project.root, folder)
+        files = [path for path in found if not any(is_within(path, place) for place in ours)]
+        if not files:
+            continue
+        files.sort(key=lambda path: (not path.startswith("."), path))  # Hosts' and CI's files come before prose.
+        warnings.append(
+            f"{folder} is named in {count(len(files), 'file')} of yours, such as {', '.join(files[:_MOST_NAMED])};"
+            f" `git grep -lF {folder}` lists them\n"
+            f"  a rule or hook for edits there now has to match {ADOPTED}/, where you edit your skills\n"
+            "  a workflow that uses them has to run `capstore sync` first, and a search passes over links;"
+            ' `link-mode = "vendor"` avoids both'
+        )
+    return warnings
