@@ -1,14 +1,20 @@
 """What would keep the scripts of newly added skills and hooks from working."""
 
 import os
+import re
+from contextlib import suppress
+from typing import Any
 
 from capstore.profiles.change.plugin_files import lone_texts, shared_scripts
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
-from capstore.resolver.capabilities.link_troubles import link_troubles, searching_in_home
+from capstore.resolver.capabilities.link_troubles import link_troubles, searched_skill_folder, searching_in_home
 from capstore.schemas.events import Events
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Generation, Member
+from capstore.schemas.text import count
+from capstore.store.objects import Store
 from capstore.store.tree import Files
 
 
@@ -31,12 +37,37 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
         if "native" in member:
             _warn_of_searches(events, member, files)
+    if has_links:
+        _warn_of_searches_among_links(events, store, new_members)
     for member in new_members:
+        if member["hash"] and "copied" not in member and any(map(_copies_own_files, member.get("handlers", ()))):
+            events.warn(
+                f"`{member['name']}` seems to copy its own files, and those copies will be read-only;"
+                f" `capstore add {member.get('part_of', member['name'])} --writable` avoids that"
+            )
         if "writes_inside" in member:
             events.warn(
                 f"`{member['name']}` seems to write into its own folder in {member['writes_inside']}, which fails in"
                 f" the store; `capstore add {member.get('part_of', member['name'])} --writable` runs it from a copy"
             )
+
+
+def _copies_own_files(handler: dict[str, Any]) -> bool:
+    line = " ".join([handler.get("command", ""), *handler.get("args", ())])
+    return "CLAUDE_PLUGIN_ROOT" in line and bool(re.search(r"(?<![\w./-])cp ", line))
+
+
+def _warn_of_searches_among_links(events: Events, store: Store, members: list[Member]) -> None:
+    searchers: dict[str, set[str]] = {}
+    for member in (member for member in members if member["kind"] == "skill"):
+        with suppress(OSError), open(f"{store.path(member['path'])}/{SKILL_FILE}", "rb") as file:
+            if folder := searched_skill_folder(file.read()):
+                searchers.setdefault(folder, set()).add(member["name"])
+    for folder, names in sorted(searchers.items()):
+        events.warn(
+            f"the agent is told to search {folder} by {count(len(names), 'skill')}, such as `{min(names)}`, and a"
+            ' search passes over links; `link-mode = "vendor"` at the top of the manifest keeps plain files there'
+        )
 
 
 def _warn_of_searches(events: Events, member: Member, files: Files) -> None:

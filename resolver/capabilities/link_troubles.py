@@ -51,6 +51,14 @@ def searching_in_home(files: Files, folder: str) -> str | None:
     return None
 
 
+def searched_skill_folder(text: bytes) -> str | None:
+    """The host's folder of skills that a text has the agent search. Those tools pass over the links in it."""
+    if b"/skills" not in text:
+        return None
+    found = re.search(rb"\b(?:Glob|Grep|grep +-\w*r\w*|rg |find (?=\S*/skills))[^\n]{0,80}?(\.\w+/skills)\b", text)
+    return found[1].decode() if found else None
+
+
 def _runs_only_by_its_real_path(script: bytes) -> bool:
     """Node resolves links in `import.meta.url`, and not in `process.argv`."""
     is_compared = b"process.argv[1]" in script and re.search(rb"import\.meta\.(url|filename)", script)

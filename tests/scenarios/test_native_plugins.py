@@ -588,3 +588,10 @@ def test_a_hook_finds_the_files_that_claudes_copy_lacks(world):
     ((handler,),) = [group["hooks"] for group in claudes_manifest(world)["hooks"]["Stop"]]
     linked = {"CLAUDE_PLUGIN_ROOT": str(world.project / ".claude/skills/kit")}
     assert fire(world, *handler["command"].split()[2:], env=linked).out == hooks
+
+
+@pytest.mark.parametrize("flags", [[], ["--writable"]])
+def test_a_hook_that_copies_its_plugins_files_is_named(world, flags):
+    files = {"hooks/hooks.json": hooks_file(Stop='cp "${CLAUDE_PLUGIN_ROOT}/a.md" "${CLAUDE_PLUGIN_DATA}"'), "a.md": ""}
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude", *flags).err
+    assert ("`kit-hooks` seems to copy its own files" in said) == (not flags)
