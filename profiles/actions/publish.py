@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from capstore.resolver.capabilities.finder import find
+from capstore.resolver.capabilities.plugin_faults import plugin_faults
 from capstore.resolver.capabilities.plugin_finder import find_plugins
 from capstore.resolver.capabilities.references import outside_references
 from capstore.resolver.capabilities.signatures import is_stale
@@ -32,6 +33,8 @@ def publish(folder: str, address: str, events: Events, *, dry_run: bool) -> dict
     for one in found:
         if one.error:
             raise one.error
+    for fault in plugin_faults(tree).errors:
+        events.warn(fault)
     files = tree.under("")
     admit(files, limits, folder)
     if is_stale(files, folder):

@@ -185,7 +185,7 @@ def _place_native(
         left_out = cast(list[NativePart], plugin.left_out)
         changes = native_changes(pin, plugin.files, parts, left_out, settings)
         for mistake in fatal_mistakes(json.loads(changes[join(folder, MANIFESTS[0])] or b"{}")):
-            plugin.leave_out(f"all of it for claude, which refuses its manifest: {mistake}")
+            plugin.leave_out(f"all of it for a host that takes it whole, which refuses its manifest: {mistake}")
         if hidden := hidden_skills(plugin.files, settings):
             more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
             plugin.leave_out(f"{hidden[0]}{more}, from its whole copy, where another host would take each for a skill")

@@ -1,7 +1,9 @@
 """For `validate`: all that `add` would leave out of a folder's plugins and marketplace, or Claude would refuse."""
 
+import json
 import os
 import re
+from typing import NamedTuple
 
 from capstore.resolver.capabilities.formats.table import read_plugin
 from capstore.resolver.capabilities.json_files import read_json_object
@@ -17,9 +19,17 @@ from capstore.store.tree import join
 from capstore.store.trees.folder import FolderTree
 
 
-def plugin_faults(tree: FolderTree) -> tuple[list[str], list[str]]:
-    """The manifests that were checked, and each fault as `file:line: cause`."""
+class PluginFaults(NamedTuple):
+    """Each error and warning is `file:line: cause`."""
+
+    manifests: list[str]
+    errors: list[str]
+    warnings: list[str]
+
+
+def plugin_faults(tree: FolderTree) -> PluginFaults:
     faults: dict[str, list[str]] = {}
+    warnings = []
     if tree.get(MARKETPLACE):
         faults[MARKETPLACE] = _marketplace_faults(tree)
     for found in find_plugins(tree, "", os.path.basename(tree.top)):
@@ -31,15 +41,26 @@ def plugin_faults(tree: FolderTree) -> tuple[list[str], list[str]]:
             launches_of(plugin)
             native_parts(Pin(name=found.name, subdir=found.folder or None), plugin, [])
             causes = [
-                f"{mistake}, or Claude loads none of it" for mistake in fatal_mistakes(read_json_object(tree, manifest))
+                f"{mistake}, or its host loads none of it"
+                for mistake in fatal_mistakes(read_json_object(tree, manifest))
             ]
             manifest = join(found.folder, plugin.MANIFEST)
             causes += plugin.all_faults()
+            for path in _absent(plugin, os.path.join(tree.top, found.folder)):
+                warnings.append(f"{manifest}:1: a hook or server names {path}, which does not exist")
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)
     located = [_located(tree, manifest, cause) for manifest, causes in faults.items() for cause in causes]
-    return list(faults), list(dict.fromkeys(located))
+    return PluginFaults(list(faults), list(dict.fromkeys(located)), warnings)
+
+
+def _absent(plugin: NativePlugin, plugin_top: str) -> list[str]:
+    """That is no error, since a build or a first run may make such a file."""
+    words = [word for one in plugin.handlers for word in (one.command or "", *(one.args or ()))]
+    text = "\n".join([*words, json.dumps(plugin.servers)])
+    named = set(re.findall(r'\$\{CLAUDE_PLUGIN_ROOT\}"?/([\w./-]+)(?![\w./*$-])', text))
+    return sorted(path for path in named if not os.path.exists(f"{plugin_top}/{path}"))
 
 
 def _located(tree: FolderTree, manifest: str, cause: str) -> str:

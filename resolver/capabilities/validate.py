@@ -11,7 +11,7 @@ from typing import Any
 from capstore.resolver.capabilities.declaration import declaration_text, declare
 from capstore.resolver.capabilities.finder import capability_folders, marker
 from capstore.resolver.capabilities.frontmatter import read_document
-from capstore.resolver.capabilities.plugin_faults import plugin_faults
+from capstore.resolver.capabilities.plugin_faults import PluginFaults, plugin_faults
 from capstore.schemas.capability import Activation, CapabilityFile
 from capstore.schemas.errors import BadInput, CapstoreError
 from capstore.schemas.kinds import KIND_FACTS
@@ -43,7 +43,7 @@ def validate_path(path: str, loaders: Loaders) -> tuple[list[str], list[Remark]]
     """The files that were checked, and what is wrong with them."""
     if not os.path.exists(path):
         raise BadInput(f"there is no file or folder {path}", hint="check the path")
-    files, manifests, faults = [path], list[str](), list[str]()
+    files, plugins = [path], PluginFaults([], [], [])
     if os.path.isdir(path):
         tree = FolderTree(os.path.realpath(path), Limits())
         found = []
@@ -51,22 +51,23 @@ def validate_path(path: str, loaders: Loaders) -> tuple[list[str], list[Remark]]
             found += [marker(tree, folder, FILE_NAMES), marker(tree, folder, ("skill.md",))]
         found += [name for name in loaders if tree.get(name)]
         files = [os.path.join(path, inner) for inner in found if inner]
-        manifests, faults = plugin_faults(tree)
+        plugins = plugin_faults(tree)
     elif os.path.basename(os.path.dirname(os.path.abspath(path))).endswith("-plugin"):  # A plugin's own manifest.
         return validate_path(os.path.normpath(os.path.join(path, "../..")), loaders)
-    if not files and not manifests:
+    if not files and not plugins.manifests:
         raise BadInput(
             f"{path} holds no SKILL.md, capability.yaml, plugin or {MANIFEST}",
             hint="name a capability's folder or file",
         )
     start = f"{os.path.normpath(path)}/".removeprefix("./")
-    remarks: list[Remark] = [(True, start + fault) for fault in faults]
+    remarks: list[Remark] = [(True, start + fault) for fault in plugins.errors]
+    remarks += [(False, start + fault) for fault in plugins.warnings]
     for file in map(os.path.normpath, files):
         try:
             remarks += _check(file, loaders)
         except BadInput as error:
             remarks += [(True, cause) for cause in error.details or [error.message]]
-    return [*files, *(os.path.join(path, manifest) for manifest in manifests)], remarks
+    return [*files, *(os.path.join(path, manifest) for manifest in plugins.manifests)], remarks
 
 
 def _check(path: str, loaders: Loaders) -> Iterator[Remark]:

@@ -76,3 +76,17 @@ def test_a_manifest_that_claude_refuses_fails_validation_and_add_mends_it_or_say
     assert cause in error
     told = world.run("add", "./kit", "--kind", "plugin", "--host", "claude").err
     assert ("refuses its manifest" in told) != is_mended
+
+
+def test_validate_warns_of_a_file_that_a_plugin_names_and_lacks(world):
+    world.run("new", "plugin", "kit")
+    server = {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/server.js", "${CLAUDE_PLUGIN_ROOT}/skills"]}
+    write(world.project / "kit", {".mcp.json": json.dumps({"mcpServers": {"s": server}})})
+    (warning,) = world.run("validate", "kit", "--json").json["warnings"]
+    assert warning.endswith("names server.js, which does not exist")
+
+
+def test_publish_warns_of_a_plugins_broken_part(world):
+    world.run("new", "plugin", "kit")
+    write(world.project / "kit", {"hooks/hooks.json": "{bad"})
+    assert "hooks/hooks.json:1: " in world.run("publish", "kit", "oci://x.invalid/kit:1", "--dry-run").err
