@@ -58,6 +58,8 @@ def make_image(project: Project, options: Options, order: ImageOrder) -> dict[st
     with looking(project, options._replace(unattended=True)) as state:
         read_files(state)
         blobs, before = Blobs(project.store), read_image_files(project.root)
+        if order.frozen and before.lock_text is None:
+            raise stale_image_files([f"there is no {IMAGE_LOCK}"])
         files, base = pin_base(state, before.with_hosts(choices), order.base, update=order.update)
         if order.frozen and files != before:
             raise stale_image_files([f"{IMAGE_MANIFEST} lacks the base's digest, or a host as it is named"])

@@ -88,8 +88,6 @@ def stale_image_files(causes: list[str]) -> CheckFailed:
 def _locked(state: ProjectState, pinner: Pinner, files: ProjectFiles, *, frozen: bool, update: bool) -> Locked:
     if not frozen:
         return lock(state, pinner, files, Update(everything=update))
-    if files.lock_text is None:
-        raise stale_image_files([f"there is no {IMAGE_LOCK}"])
     try:
         return frozen_lock(state, pinner, files)
     except CheckFailed as error:

@@ -40,6 +40,7 @@ def test_what_cannot_work_is_refused_before_anything_is_fetched(world):
         assert cause in world.run(*line.split(), "--offline", code=2, error=error).err, line
     world.run("test", "--compose", "compose.yaml", "--offline", code=3, error="in-the-way")
     world.run("image", "-o", "a.tar", "--base", root, "--frozen", "--offline", code=1, error="stale-lock")
+    world.run("image", "-o", "a.tar", "--frozen", "--offline", code=1, error="stale-lock")
     assert contents(world.project) == before
 
 
