@@ -49,7 +49,10 @@ def data_left_behind(project: Project, old: list[Member], new: list[Member], hos
             for name in sorted(before - after):
                 native = next(installed_ids(host, name), f"{name}@MARKETPLACE")
                 if steps := steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native):
-                    yield f"the settings or data of `{name}` stay; to give them to `{native}`, {', and '.join(steps)}"
+                    how = ", and ".join(steps)
+                    if native.endswith("@MARKETPLACE"):
+                        how += ", with its marketplace's name for MARKETPLACE"
+                    yield f"the settings or data of `{name}` stay; to give them to `{native}`, {how}"
 
 
 def _data_folder(host: Host, plugin_id: str) -> str:
