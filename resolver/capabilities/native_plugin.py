@@ -24,6 +24,7 @@ COMPONENTS = (
 """The keys of a manifest that a marketplace's entry may have too."""
 ONLY_LISTED_SKILLS = "onlyListedSkills"
 """In a listing: the plugin is all of its marketplace, and so has only those of the skills that the listing names."""
+_USUAL_FOLDERS = {"commands": "commands", "agents": "agents", "outputStyles": "output-styles"}
 _FOR_CLAUDE_ALONE = {
     "language servers": ("lspServers", ".lsp.json"),
     "workflows": ("workflows", "workflows"),
@@ -68,13 +69,7 @@ class NativePlugin:
         self.name = str(self.manifest.get("name") or "")
         """What Claude is to call it. Its texts refer to its parts by the manifest's name."""
         for key, value in self._listed.items():
-            own = self.manifest.get(key)
-            if not own:
-                self.manifest[key] = value
-            elif isinstance(own, dict) and isinstance(value, dict) and key != "hooks":
-                self.manifest[key] = own | value
-            else:
-                self.manifest[key] = as_list(own) + [item for item in as_list(value) if item not in as_list(own)]
+            self.manifest[key] = self._with_listed(key, value)
 
     @cached_property
     def skills(self) -> dict[str, str]:
@@ -201,6 +196,26 @@ class NativePlugin:
     def _read_manifest(self) -> dict[str, Any]:
         return plugin_manifest(self.tree, self.folder)
 
+    def _with_listed(self, key: str, listed: Any) -> Any:
+        """A key with what its marketplace adds. Unlike a manifest's, those paths never replace the usual folder."""
+        own = self.manifest.get(key)
+        if not own and key in _USUAL_FOLDERS and self.tree.children(self._real(join(self.folder, _USUAL_FOLDERS[key]))):
+            own = f"./{_USUAL_FOLDERS[key]}"
+        if not own:
+            return listed
+        if key == "commands" and isinstance(own, dict) != isinstance(listed, dict):
+            own, listed = self._command_table(own), self._command_table(listed)
+        if isinstance(own, dict) and isinstance(listed, dict) and key != "hooks":
+            return own | listed
+        return as_list(own) + [item for item in as_list(listed) if item not in as_list(own)]
+
+    def _command_table(self, stated: Any) -> dict[str, Any]:
+        if isinstance(stated, dict):
+            return stated
+        places = [path for item in as_list(stated) if (path := self._path("commands", item)) is not None]
+        files = self._files_in(places, "commands")
+        return {name: {"source": f"./{os.path.relpath(path, self.folder or '.')}"} for name, path in files.items()}
+
     def _tables(self, key: str) -> Iterator[tuple[dict[str, Any], str]]:
         """The tables in a key's usual file, in the files that it names, and in the key itself."""
         items = []
@@ -224,13 +239,16 @@ class NativePlugin:
         places = [self._real(join(self.folder, key))]
         if self.manifest.get(key):
             places = self._stated_paths(key)
+        return self._files_in(places, key)
+
+    def _files_in(self, places: list[str], key: str) -> dict[str, str]:
         files: dict[str, str] = {}
         for place in places:
             for path in sorted(self.tree.under(place)):
                 inner = path.removeprefix(prefix_of(place))
                 if path == place:
                     inner = os.path.basename(path)
-                if inner.lower().endswith(self.SUFFIXES[key]):
+                if inner.lower().endswith(self.SUFFIXES[key]) and path not in files.values():
                     files.setdefault(inner.rpartition(".")[0].replace("/", ":"), path)
         return files
 
