@@ -25,6 +25,8 @@ from capstore.schemas.places import DATA, SKILL_FILE, is_within, option_variable
 from capstore.store.tree import Tree, follow, join
 
 _RUN_FROM_THE_MANIFEST = (".mcp.json", ".lsp.json", "hooks/hooks.json")
+_SETTLED_BY_US = ("dependencies", "commands", "defaultEnabled")
+"""Keys that the host does not get as they are. Whoever adds a plugin wants it on, whatever its author's default."""
 _OPTION = re.compile(r"\$\{(CLAUDE_PLUGIN_OPTION_\w+)(:-[^}]*)?\}")
 
 
@@ -39,7 +41,7 @@ def native_changes(
     changes |= dict.fromkeys([*gone, *_skills_that_go(plugin, settings)])
     if _has_onlookers(settings):
         changes |= _renamed_skills(tree, parts)
-    manifest = {key: value for key, value in plugin.manifest.items() if key not in ("dependencies", "commands")}
+    manifest = {key: value for key, value in plugin.manifest.items() if key not in _SETTLED_BY_US}
     manifest |= _paths(plugin, gone)
     manifest["name"] = plugin.name
     manifest["hooks"] = _hooks(pin.handlers, settings)

@@ -595,3 +595,27 @@ def test_a_hook_that_copies_its_plugins_files_is_named(world, flags):
     files = {"hooks/hooks.json": hooks_file(Stop='cp "${CLAUDE_PLUGIN_ROOT}/a.md" "${CLAUDE_PLUGIN_DATA}"'), "a.md": ""}
     said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude", *flags).err
     assert ("`kit-hooks` seems to copy its own files" in said) == (not flags)
+
+
+@pytest.mark.parametrize(
+    ("keys", "commands"),
+    [
+        ({}, ["listed", "usual"]),
+        ({"commands": "./own"}, ["listed", "own"]),
+        ({"commands": {"named": {"source": "./own/own.md"}}}, ["listed", "named"]),
+    ],
+)
+def test_a_marketplaces_entry_adds_to_a_plugins_commands_and_subagents(world, keys, commands):
+    texts = ["commands/usual.md", "own/own.md", "more/listed.md", "agents/first.md", "agents/deep/second.md"]
+    files = plugin("kit", dict.fromkeys(texts, "Go."), **keys)
+    entry = {"name": "kit", "source": "./plugins/kit", "commands": ["./more/listed.md"]}
+    files[MARKETPLACE] = json.dumps({"name": "m", "plugins": [entry | {"agents": ["./agents/deep/second.md"]}]})
+    assert "left out" not in world.run("add", world.repository("source", files), "--all", "--host", "claude").err
+    assert sorted(world.listed()) == sorted(["kit", "first", "second", *commands])
+    assert claudes_manifest(world)["agents"] == ["./agents/deep/second.md", "./agents/first.md"]
+
+
+def test_a_plugin_that_is_off_by_default_is_on_once_added(world):
+    files = plugin("kit", {"commands/go.md": "Go."}, defaultEnabled=False)
+    world.run("add", world.repository("source", files), "--all", "--host", "claude")
+    assert "defaultEnabled" not in claudes_manifest(world)
