@@ -1,10 +1,12 @@
 """Telling the files that came with a repository from those that its user made."""
 
 import os
+import tempfile
 from functools import cache
 
+from capstore.schemas.errors import BadInput
 from capstore.schemas.places import is_within
-from capstore.store.programs import git_in, git_listing
+from capstore.store.programs import git_in, git_listing, last_words
 from capstore.store.worktree import work_tree
 
 _MOST_HOPS = 40
@@ -70,6 +72,19 @@ def matching_ignore_rules(folder: str, names: list[str]) -> list[str]:
     given = b"\0".join(os.fsencode(f"./{name}") for name in names)
     listed = git_in(folder, "check-ignore", "--no-index", "-z", "--stdin", given=given)
     return [path.removeprefix("./") for path in os.fsdecode(listed.stdout).split("\0")[:-1]]
+
+
+def named_by_ignore_files(folder: str) -> set[str]:
+    """The files that a folder's own .gitignore files name. It need not be in a repository."""
+    with tempfile.TemporaryDirectory() as empty:
+        git_in(empty, "init", "-q", "--bare", "--template=")
+        arguments = "ls-files", "-z", "--others", "--ignored", "--exclude-per-directory=.gitignore"
+        listed = git_in(folder, f"--git-dir={empty}", "--work-tree=.", *arguments)
+    if listed.returncode:
+        raise BadInput(
+            f"git could not read the ignore files in {folder}", details=last_words(listed), hint="correct that"
+        )
+    return set(os.fsdecode(listed.stdout).split("\0")[:-1])
 
 
 def files_that_mention(folder: str, text: str) -> list[str]:

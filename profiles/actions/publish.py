@@ -14,6 +14,7 @@ from capstore.schemas.settings import load_settings
 from capstore.schemas.text import count
 from capstore.store.admission import admit
 from capstore.store.oci.artifacts import parse_reference, publish_files
+from capstore.store.origins import is_ignored, named_by_ignore_files
 from capstore.store.programs import git_listing
 from capstore.store.tree import join
 from capstore.store.trees.folder import FolderTree
@@ -21,7 +22,7 @@ from capstore.store.worktree import work_tree
 
 
 def publish(folder: str, address: str, events: Events, *, dry_run: bool) -> dict[str, Any]:
-    """It takes the files that `add` would take from the folder, so none that git ignores."""
+    """It takes no file that git ignores, nor one that git would ignore if the folder were a repository."""
     parse_reference(address)
     if not os.path.isdir(folder):
         raise BadInput(f"there is no folder {folder}", hint="name a capability's folder, or a catalog's")
@@ -35,16 +36,21 @@ def publish(folder: str, address: str, events: Events, *, dry_run: bool) -> dict
             raise one.error
     for fault in plugin_faults(tree).errors:
         events.warn(fault)
-    files = tree.under("")
+    files, repository = tree.under(""), work_tree(top)
+    if not repository or is_ignored(top):
+        ignored = named_by_ignore_files(top)
+        files = {path: file for path, file in files.items() if path not in ignored}
     admit(files, limits, folder)
     if is_stale(files, folder):
         events.warn(f"{folder} has changed since it was signed; run `capstore catalog sign` again before you publish")
-    if repository := work_tree(top):
+    untracked = set(files)
+    if repository:
+        untracked.intersection_update(git_listing(top, "--others"))
         if outside := outside_references(FolderTree(repository, limits), join(os.path.relpath(top, repository))):
             events.warn(
                 f"{folder} refers to {', '.join(outside)}, which users will lack; publish a folder that has both"
             )
-        if untracked := sorted(files.keys() & git_listing(top, "--others")):
-            events.warn(f"git does not track {count(len(untracked), 'file')} of it, such as {untracked[0]}")
+    if untracked:
+        events.warn(f"git does not track {count(len(untracked), 'file')} of it, such as {min(untracked)}")
     sha256 = None if dry_run else publish_files(address, files)
     return {"address": address, "sha256": sha256, "files": sorted(files)}

@@ -91,3 +91,13 @@ def test_a_signature_that_no_longer_holds_is_named(world, address):
     world.run("catalog", "sign", folder, "--key", world.top / "key")
     assert "signed" not in world.run("publish", folder, address, "--dry-run").err
     assert "since it was signed" in world.run("publish", write(folder, skills("b")), address, "--dry-run").err
+
+
+@pytest.mark.parametrize("is_in_ignored_folder", [False, True])
+def test_an_ignore_file_counts_where_git_would_not_read_it(world, is_in_ignored_folder):
+    folder = write(world.top / "outer/dist", {"SKILL.md": skill("a"), ".gitignore": ".env\n", "deep/.env": "TOKEN=1"})
+    if is_in_ignored_folder:
+        world.commit(folder.parent, {".gitignore": "dist\n"})
+    said = world.run("publish", folder, "oci://x.invalid/a:1", "--dry-run", "--json")
+    assert said.json["files"] == [".gitignore", "SKILL.md"]
+    assert "git does not track 2 files" in said.err
