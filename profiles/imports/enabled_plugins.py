@@ -30,6 +30,7 @@ from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
+from capstore.schemas.places import is_within
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
 from capstore.schemas.text import count
@@ -153,8 +154,9 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
         return
     source.tree.preload(source.tree.under(source.folder))
     taken, edited, added = relative_to(source.tree.under(source.folder), source.folder), [], []
+    links = [path for path, file in taken.items() if not file.is_regular]
     for path, file in sorted(walk(folder, lambda path, name: name in _NO_DATA)):
-        if not file.is_regular:
+        if not file.is_regular or any(is_within(path, link) for link in links):  # The host copies what a link leads to.
             continue
         if path not in taken:
             added.append(path)
