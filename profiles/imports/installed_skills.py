@@ -9,6 +9,7 @@ from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
 from capstore.profiles.imports.imported import Imported
+from capstore.profiles.imports.name_clashes import is_our_link, name_clashes
 from capstore.profiles.imports.repository_skills import RepositorySkills
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction.copies import digest_at
@@ -17,8 +18,7 @@ from capstore.profiles.wiring.outside_links import reading_approval
 from capstore.profiles.wiring.places import scope_of
 from capstore.resolver.capabilities.finder import skills_in
 from capstore.schemas.manifest import Request
-from capstore.schemas.places import STATE_FOLDER, is_within
-from capstore.store import disk
+from capstore.schemas.places import is_within
 from capstore.store.origins import is_tracked
 
 
@@ -44,18 +44,17 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     skills = [skill for skill in _skills_of_others(imported, folders) if adopt or skill.name in known]
     for skill in skills:
         imported.state.trust.require(reading_approval(project, skill.place))
-    staying = _kept_by_the_repository(project, skills, known)
+    staying = _with_clashing_names(imported, skills, folders) | _kept_by_the_repository(project, skills, known)
     unsettled = [skill for skill in skills if skill.name not in known or project.path(skill.real) in staying]
     _leave_bound_skills(imported, unsettled, staying)
     for name, place, real, host_name, has_home in skills:
         imported.hosts.append(host_name)
         if is_tracked(project.path(place)):
             imported.shipped.add(place)
-        digest = digest_at(project.path(place), as_copied=True)
-        if name not in imported.untouched and digests.setdefault(name, digest) != digest and name not in known:
-            project.events.warn(f"{place} differs from another `{name}`, which takes its place")
         if name in imported.untouched:
             continue
+        if name not in digests:
+            digests[name] = digest_at(project.path(place), as_copied=True)
         if (entry := os.path.basename(place)) != name:
             imported.warnings.setdefault(name, []).append(f"{place} is `{name}` from now on, and no longer `{entry}`")
         if name in imported.requests:
@@ -78,11 +77,21 @@ def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_
     for folder, host_name in folders.items():
         for entry, found in skills_in(project.path(folder)).items():
             place = f"{folder}/{entry}"
-            is_our_link = f"{STATE_FOLDER}/current/" in (disk.link_target(project.path(place)) or "")
-            if not is_our_link and place not in our_copies:
+            if not is_our_link(project.path(place)) and place not in our_copies:
                 real = project.place(place)
                 has_home = not any(is_within(real, other) for other in folders)
                 yield _Installed(found.name, place, real, host_name, has_home)
+
+
+def _with_clashing_names(imported: Imported, skills: list[_Installed], folders: dict[str, str]) -> dict[str, str]:
+    """The reason for each, by its path. A plugin with such a name is left at once."""
+    places: dict[str, list[str]] = {}
+    for skill in skills:
+        places.setdefault(skill.name, []).append(skill.place)
+    reasons = name_clashes(imported, places, folders)
+    for name in sorted(reasons.keys() - places.keys()):
+        imported.leave(name, imported.wanted_by.pop(name, [name])[0], reasons[name])
+    return {imported.project.path(skill.real): reasons[skill.name] for skill in skills if skill.name in reasons}
 
 
 def _kept_by_the_repository(project: Project, skills: list[_Installed], known: set[str]) -> dict[str, str]:

@@ -57,6 +57,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 imported = Imported(state, pinner, files, earlier, named=set(paths))
                 _read_all(imported, paths)
                 digests = read_installed_skills(imported, adopt=not paths)
+                imported.name_those_that_stay()
                 selection = _select(imported, hosts)
                 mentions = mention_warnings(imported)
                 outcome = _attempt(imported, selection)
@@ -103,7 +104,6 @@ def _read_all(imported: Imported, named: Sequence[str]) -> None:
                 raise
             imported.errors.append(error)
             project.events.warn(f"left out: {error.message}")
-    imported.name_those_that_stay()
     if not named:
         name_what_stays_behind(imported)
 

@@ -294,3 +294,12 @@ def test_a_plugins_secret_settings_have_to_be_given_again(world):
     said = world.run("import").err
     assert "without its secret settings (token)" in said
     assert "`claude plugin configure kit@skills-dir`" in said
+
+
+@pytest.mark.parametrize("name", ["SKILL.md", "notes.md"])
+def test_a_plugin_does_not_take_the_place_of_a_folder_of_its_name(world, name):
+    installed_by_claude(world, {})
+    write(world.project, {f".claude/skills/kit/{name}": skill("kit")})
+    assert "left out `kit`" in world.run("import", code=2, error="bad-input").err
+    assert "kit@acme" in world.read(".claude/settings.json")
+    assert world.read(f".claude/skills/kit/{name}") == skill("kit")

@@ -1,0 +1,47 @@
+"""Names that `import` cannot take, because something else of the user's would have to make way."""
+
+import os
+from collections.abc import Collection, Mapping
+
+from capstore.profiles.imports.imported import Imported, usable_name
+from capstore.profiles.transaction.copies import digest_at, holds_only_litter
+from capstore.profiles.wiring.installed_plugins import ENABLED
+from capstore.schemas.places import STATE_FOLDER
+from capstore.store import disk
+
+
+def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: Collection[str]) -> dict[str, str]:
+    """The reason for each. `places` has those of the installed skills by name, and `folders` are the hosts'."""
+    plugins = {usable_name(name) for name, entry in imported.replaced if entry.key[0] == ENABLED}
+    kinds: dict[str, str | None] = {pin.name: pin.kind for pin in imported.files.lock.capabilities.values()}
+    kinds |= {name: request.kind for name, request in imported.requests.items()}
+    reasons = {}
+    for name in sorted({*places, *plugins}):
+        own = places.get(name, [])
+        in_the_way = [
+            place for folder in folders if _is_taken(imported, place := f"{folder}/{name}") and place not in own
+        ]
+        if own and name in plugins:
+            reasons[name] = "a plugin has its name; rename the skill"
+        elif own and kinds.get(name) not in (None, "skill", "bundle"):
+            reasons[name] = f"its name is also that of the {kinds[name]} `{name}`; rename one"
+        elif in_the_way:
+            reasons[name] = f"it would take the place of {in_the_way[0]}; rename one"
+        elif name not in imported.requests and _differ(imported, own):
+            reasons[name] = f"{' and '.join(own)} have one name and different files; rename one, or make them equal"
+    return reasons
+
+
+def is_our_link(path: str) -> bool:
+    return f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "")
+
+
+def _is_taken(imported: Imported, place: str) -> bool:
+    path = imported.project.path(place)
+    if not os.path.exists(path) or is_our_link(path) or place in imported.state.receipts["copies"]:
+        return False
+    return not holds_only_litter(path)
+
+
+def _differ(imported: Imported, places: list[str]) -> bool:
+    return len(places) > 1 and len({digest_at(imported.project.path(place), as_copied=True) for place in places}) > 1

@@ -1,0 +1,51 @@
+"""`import` displaces nothing that it does not take."""
+
+import json
+
+import pytest
+
+from support.world import contents, skill, write
+
+FREE = {".claude/skills/free/SKILL.md": skill("free")}
+SERVER = {".mcp.json": json.dumps({"mcpServers": {"x": {"command": "cat"}}})}
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        (SERVER | {".claude/skills/x/SKILL.md": skill("x")}, "also that of the mcp-server `x`"),
+        ({".claude/skills/y/SKILL.md": skill("x"), ".claude/skills/x/a/SKILL.md": skill("a")}, "of .claude/skills/x"),
+        ({".claude/skills/x/SKILL.md": skill("x"), ".agents/skills/x/notes.md": "Notes."}, "of .agents/skills/x"),
+        ({".claude/skills/x/SKILL.md": skill("x"), ".claude/skills/y/SKILL.md": skill("x", "Other.")}, "different"),
+        ({".claude/skills/x/SKILL.md": skill("x"), ".agents/skills/x/SKILL.md": skill("x", "Other.")}, "different"),
+        (
+            {
+                ".claude/skills/x/SKILL.md": skill("stays", "See ../../../style.md."),
+                ".claude/skills/y/SKILL.md": skill("x"),
+                "style.md": "Be brief.",
+            },
+            "of .claude/skills/x",
+        ),
+    ],
+)
+def test_both_stay_as_they_are(world, files, reason):
+    write(world.project, FREE | files)
+    said = world.run("import", "--no-health", "--host", "claude,codex").err
+    assert any("left out `x`" in line and reason in line for line in said.splitlines())
+    assert list(world.listed()) == ["free"]
+    assert {path: world.read(path) for path in files} == files
+
+
+def test_a_skill_stays_if_the_manifest_has_a_server_of_its_name(world):
+    write(world.project, SERVER)
+    world.run("import", "--no-health")
+    write(world.project, {".claude/skills/x/SKILL.md": skill("x")})
+    before = contents(world.project)
+    assert "left out `x`" in world.run("import", "--no-health").err
+    assert contents(world.project) == before
+
+
+def test_equal_copies_become_one_skill(world):
+    write(world.project, {".claude/skills/x/SKILL.md": skill("x"), ".agents/skills/x/SKILL.md": skill("x")})
+    assert "left out" not in world.run("import").err
+    assert list(world.listed()) == ["x"]
