@@ -16,6 +16,7 @@ from capstore.resolver.requests.package_sources import package_source
     "import",
     "user",
     "dry_run",
+    "backup",
     "trust",
     "no_health",
     example="capstore import --dry-run\ncapstore import skills-lock.json",

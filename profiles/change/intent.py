@@ -38,6 +38,8 @@ class Takeover(NamedTuple):
     folders: Mapping[str, str | None] = MappingProxyType({})
     """Each with its new place, or None for the backup."""
     entries: Sequence[TakenEntry] = ()
+    keeps_other_files: bool = False
+    """Whether a file that is in the way, and none of the `folders`, is a clash."""
 
 
 class Intent(NamedTuple):

@@ -193,6 +193,7 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
     """Add the operations that put the layout in place, unless something of the user's is in the way."""
     number, events = target.generation["number"], state.project.events
     goal = Goal(layout, max(state.active["number"], number - 1), state.options.backup, intent.takeover.folders)
+    goal = goal._replace(keeps_other_files=intent.takeover.keeps_other_files)
     if intent.kind == "rollback":
         goal = goal._replace(returning_to=number)
     elif any(target.texts.get(name) != state.texts.get(name) for name in (MANIFEST, PERSONAL_MANIFEST)):

@@ -25,6 +25,7 @@ _MOST_NAMES = 8
 
 def read_apm(imported: Imported, data: Any, path: str) -> None:
     """Import what is locked, dependencies' dependencies included, at the same commits."""
+    imported.replaces_files = True
     folder = os.path.abspath(os.path.dirname(path))
     lock_path = os.path.join(os.path.dirname(path), APM_LOCK)
     locked = (parse_yaml(read_text(lock_path) or "", lock_path) or {}).get("dependencies") or []

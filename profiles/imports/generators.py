@@ -48,6 +48,7 @@ def is_generator_folder(path: str) -> bool:
 
 
 def read_generator_folder(imported: Imported, path: str) -> None:
+    imported.replaces_files = True
     generator = GENERATORS[os.path.basename(os.path.normpath(path))]
     source = locate(imported.pinner.fetcher, os.path.abspath(path)).request
     opened = open_source(imported, source, None, path)

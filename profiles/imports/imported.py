@@ -62,6 +62,8 @@ class Imported:
     """The files that came with the repository, and that the user has not named."""
     relocations: dict[str, str | None] = field(default_factory=dict)
     """The user's folders that are taken over, each with its new place, or None for the backup."""
+    replaces_files: bool = False
+    """Whether any file that is in the way may go to the backup, as the copies that another tool has generated do."""
 
     def want(self, name: str, request: Request, where: str) -> None:
         name = usable_name(name)
@@ -133,7 +135,7 @@ class Imported:
     def takeover(self) -> Takeover:
         names = self.requests.keys() - self.untouched
         entries = [entry for name, entry in self.replaced if usable_name(name) in names]
-        return Takeover(names, self.relocations, entries)
+        return Takeover(names, self.relocations, entries, keeps_other_files=not self.replaces_files)
 
 
 def usable_name(name: str) -> str:

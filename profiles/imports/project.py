@@ -54,7 +54,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
         with open_sources(state, files.manifest, is_adding=bool(paths)) as pinner:
             earlier, outcome = Attempts(), None
             while outcome is None:
-                imported = Imported(state, pinner, files, earlier, named=set(paths))
+                imported = Imported(state, pinner, files, earlier, named=set(paths), replaces_files=options.backup)
                 _read_all(imported, paths)
                 digests = read_installed_skills(imported, adopt=not paths)
                 imported.name_those_that_stay()

@@ -51,10 +51,16 @@ class PlanDraft:
         """Get something of the user's out of the way, or record that it is in the way."""
         if place in self.vacated:
             return
-        if self.goal.may_back_up or place in self.observed.husks:
+        if self._may_back_up(place) or place in self.observed.husks:
             self.back_up(place, home)
         else:
             self.clashes.append(f"{place} {cause}")
+
+    def _may_back_up(self, place: str) -> bool:
+        if self.goal.keeps_other_files and place not in self.goal.relocations:
+            folder, name = os.path.split(place)
+            return bool(self.observed.entries.get(folder, {}).get(name))
+        return self.goal.may_back_up
 
     def back_up(self, place: str, home: str | None = None) -> None:
         """Move it to the backups or to a new `home`. A rollback moves it back."""

@@ -30,6 +30,8 @@ class Goal(NamedTuple):
     """Config files that are not to be edited."""
     returning_to: int | None = None
     """For a rollback: its generation."""
+    keeps_other_files: bool = False
+    """Whether `may_back_up` is only for config entries, links and the `relocations`."""
 
 
 class Observed(NamedTuple):

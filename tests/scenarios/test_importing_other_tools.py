@@ -303,3 +303,21 @@ def test_a_plugin_does_not_take_the_place_of_a_folder_of_its_name(world, name):
     assert "left out `kit`" in world.run("import", code=2, error="bad-input").err
     assert "kit@acme" in world.read(".claude/settings.json")
     assert world.read(f".claude/skills/kit/{name}") == skill("kit")
+
+
+def test_a_plugins_part_does_not_take_the_place_of_a_file_of_the_users(world):
+    installed_by_claude(world, {})
+    world.repository("acme/market", {"commands/go.md": "The plugin's."})
+    write(world.project, {".gemini/commands/go.toml": 'prompt = "Mine."'})
+    said = world.run("import", "--host", "claude,gemini", code=3, error="in-the-way").err
+    assert ".gemini/commands/go.toml" in said
+    assert "is kept as .capstore/backups" in world.run("import", "--host", "claude,gemini", "--backup").err
+
+
+def test_a_dangling_link_that_skills_has_left_is_replaced(world):
+    source = world.repository("source", skills("a"))
+    entry = {"source": source, "sourceType": "git", "skillPath": "skills/a/SKILL.md"}
+    record = json.dumps({"version": 1, "skills": {"a": entry}})
+    write(world.project, {"skills-lock.json": record, ".claude/skills/a": Path("../../.agents/skills/gone")})
+    world.run("import", "--host", "claude")
+    assert world.read(".claude/skills/a/SKILL.md") == skill("a")
