@@ -26,6 +26,7 @@ from capstore.profiles.imports.imported import Attempts, Imported
 from capstore.profiles.imports.installed_skills import read_installed_skills
 from capstore.profiles.imports.left_behind import name_what_stays_behind
 from capstore.profiles.imports.mentions import mention_warnings
+from capstore.profiles.imports.needed_plugins import leave_needed_plugins
 from capstore.profiles.imports.server_json import read_server_json
 from capstore.profiles.imports.skills_lock import read_skills_lock, users_skills_lock
 from capstore.profiles.project.project import Options, Project
@@ -57,6 +58,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 imported = Imported(state, pinner, files, earlier, named=set(paths), replaces_files=options.backup)
                 _read_all(imported, paths)
                 digests = read_installed_skills(imported, adopt=not paths)
+                leave_needed_plugins(imported)
                 imported.name_those_that_stay()
                 selection = _select(imported, hosts)
                 mentions = mention_warnings(imported)

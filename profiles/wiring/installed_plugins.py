@@ -117,17 +117,18 @@ def settings_files(project: Project, host: Host) -> list[str]:
 
 def installations(host: Host, key: str) -> list[dict[str, Any]]:
     """The host's records of a plugin, one for each place that it is installed for."""
-    records = _installed(host).get(key)
+    records = installed(host).get(key)
     if not isinstance(records, list):
         return []
     return records
 
 
 def installed_ids(host: Host, name: str) -> Iterator[str]:
-    return (key for key in _installed(host) if key.partition("@")[0] == name)
+    return (key for key in installed(host) if key.partition("@")[0] == name)
 
 
-def _installed(host: Host) -> dict[str, Any]:
+def installed(host: Host) -> dict[str, Any]:
+    """The host's records, by the plugins' ids."""
     return _table(read_settings(f"{expand_place(host.plugin_records)}/installed_plugins.json"), "plugins")
 
 

@@ -321,3 +321,23 @@ def test_a_dangling_link_that_skills_has_left_is_replaced(world):
     write(world.project, {"skills-lock.json": record, ".claude/skills/a": Path("../../.agents/skills/gone")})
     world.run("import", "--host", "claude")
     assert world.read(".claude/skills/a/SKILL.md") == skill("a")
+
+
+@pytest.mark.parametrize("stated_in", ["manifest", "marketplace", None])
+def test_a_plugin_stays_if_one_that_stays_depends_on_it(world, stated_in):
+    installed_by_claude(world, {})
+    write(world.project, {".claude/settings.local.json": '{"enabledPlugins": {"top@acme": true}}'})
+    top = {place: {"name": "top"} for place in ("manifest", "marketplace")}
+    if stated_in:
+        top[stated_in]["dependencies"] = ["kit"]
+    plugins = world.home / ".claude/plugins"
+    files = {
+        "cache/top/.claude-plugin/plugin.json": top["manifest"],
+        "acme/.claude-plugin/marketplace.json": {"plugins": [top["marketplace"]]},
+        "known_marketplaces.json": {"acme": {"installLocation": str(plugins / "acme")}},
+        "installed_plugins.json": {"plugins": {"top@acme": [{"installPath": str(plugins / "cache/top")}]}},
+    }
+    write(plugins, {name: json.dumps(data) for name, data in files.items()})
+    said = world.run("import", code=None).err
+    assert ("`top@acme` stays with claude, and needs it there" in said) == bool(stated_in)
+    assert ("kit@acme" in world.read(".claude/settings.json")) == bool(stated_in)
