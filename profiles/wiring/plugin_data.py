@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
 from contextlib import suppress
 
 from capstore.profiles.hosts.host import Host, expand_place
@@ -37,22 +36,29 @@ def steps_to_carry_over(project: Project, host: Host, old_id: str, new_id: str) 
     return steps
 
 
-def data_left_behind(project: Project, old: list[Member], new: list[Member], hosts: set[str]) -> Iterator[str]:
-    """A sentence for each plugin that comes or goes, and whose settings or data stay under its other id."""
+def tell_of_plugin_data(project: Project, old: list[Member], new: list[Member], hosts: set[str]) -> None:
+    """Name each plugin that comes or goes, and whose settings or data stay under its other id."""
     before, after = whole_plugins(old).keys(), whole_plugins(new).keys()
     for host in (HOSTS[name] for name in sorted(hosts) if HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
             for name in sorted(after - before):
-                for rival in rivals_of(project, host, name):
-                    if steps := steps_to_carry_over(project, host, rival.key, f"{name}@{OUR_MARKETPLACE}"):
-                        yield f"`{name}` starts without the settings or data of `{rival.key}`; {', and '.join(steps)}"
+                _warn_of_fresh_start(project, host, name)
             for name in sorted(before - after):
-                native = next(installed_ids(host, name), f"{name}@MARKETPLACE")
-                if steps := steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native):
-                    how = ", and ".join(steps)
-                    if native.endswith("@MARKETPLACE"):
-                        how += ", with its marketplace's name for MARKETPLACE"
-                    yield f"the settings or data of `{name}` stay; to give them to `{native}`, {how}"
+                _note_the_way_back(project, host, name)
+
+
+def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
+    for rival in rivals_of(project, host, name):
+        if how := ", and ".join(steps_to_carry_over(project, host, rival.key, f"{name}@{OUR_MARKETPLACE}")):
+            project.events.warn(f"`{name}` starts without the settings or data of `{rival.key}`; {how}")
+
+
+def _note_the_way_back(project: Project, host: Host, name: str) -> None:
+    native = next(installed_ids(host, name), f"{name}@MARKETPLACE")
+    if how := ", and ".join(steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native)):
+        if native.endswith("@MARKETPLACE"):
+            how += ", with its marketplace's name for MARKETPLACE"
+        project.events.note(f"the settings or data of `{name}` stay; to give them to `{native}`, {how}")
 
 
 def _data_folder(host: Host, plugin_id: str) -> str:
