@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from capstore.resolver.capabilities.formats.table import read_plugin
@@ -17,6 +18,8 @@ from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import Pin
 from capstore.store.tree import join
 from capstore.store.trees.folder import FolderTree
+
+_OWN_FILE = re.compile(r'\$\{CLAUDE_PLUGIN_ROOT\}"?/([\w./-]+)(?![\w./*$-])')
 
 
 class PluginFaults(NamedTuple):
@@ -46,8 +49,7 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
             ]
             manifest = join(found.folder, plugin.MANIFEST)
             causes += plugin.all_faults()
-            for path in _absent(plugin, os.path.join(tree.top, found.folder)):
-                warnings.append(f"{manifest}:1: a hook or server names {path}, which does not exist")
+            warnings += [f"{manifest}:1: {one}" for one in _unusable_files(plugin, f"{tree.top}/{found.folder}")]
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)
@@ -55,12 +57,16 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
     return PluginFaults(list(faults), list(dict.fromkeys(located)), warnings)
 
 
-def _absent(plugin: NativePlugin, plugin_top: str) -> list[str]:
-    """That is no error, since a build or a first run may make such a file."""
-    words = [word for one in plugin.handlers for word in (one.command or "", *(one.args or ()))]
-    text = "\n".join([*words, json.dumps(plugin.servers)])
-    named = set(re.findall(r'\$\{CLAUDE_PLUGIN_ROOT\}"?/([\w./-]+)(?![\w./*$-])', text))
-    return sorted(path for path in named if not os.path.exists(f"{plugin_top}/{path}"))
+def _unusable_files(plugin: NativePlugin, plugin_top: str) -> Iterator[str]:
+    """Those that its hooks and servers name. That is no error, since a build or a first run may make them."""
+    commands = [handler.command or "" for handler in plugin.handlers]
+    arguments = [word for handler in plugin.handlers for word in handler.args or ()]
+    programs = {start[1] for command in commands if (start := _OWN_FILE.match(command.lstrip('"')))}
+    for path in sorted(set(_OWN_FILE.findall("\n".join([*commands, *arguments, json.dumps(plugin.servers)])))):
+        if not os.path.exists(f"{plugin_top}/{path}"):
+            yield f"a hook or server names {path}, which does not exist"
+        elif path in programs and not os.access(f"{plugin_top}/{path}", os.X_OK):
+            yield f"a hook runs {path}, which is not executable"
 
 
 def _located(tree: FolderTree, manifest: str, cause: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from capstore.profiles.actions.new import STARTERS
 from capstore.schemas.kinds import ADDABLE_KINDS
+from support.hooks import hooks_file
 from support.world import write
 
 
@@ -90,3 +91,11 @@ def test_publish_warns_of_a_plugins_broken_part(world):
     world.run("new", "plugin", "kit")
     write(world.project / "kit", {"hooks/hooks.json": "{bad"})
     assert "hooks/hooks.json:1: " in world.run("publish", "kit", "oci://x.invalid/kit:1", "--dry-run").err
+
+
+@pytest.mark.parametrize(("start", "is_named"), [("", True), ("sh ", False)])
+def test_validate_warns_of_a_hooks_program_that_is_not_executable(world, start, is_named):
+    world.run("new", "plugin", "kit")
+    hooks = hooks_file(Stop=start + '"${CLAUDE_PLUGIN_ROOT}/stop.sh"')
+    write(world.project / "kit", {"hooks/hooks.json": hooks, "stop.sh": "true"})
+    assert ("stop.sh, which is not executable" in world.run("validate", "kit").err) == is_named
