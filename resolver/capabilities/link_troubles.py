@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from capstore.resolver.capabilities.own_paths import own_paths
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Files
 
@@ -15,6 +16,10 @@ _IN_NODE = rb"\.(?:copyFile|cp)(?:Sync)?\([^,\n]*" + _OWN_PLACE
 _COPYING = {".md": _IN_SHELL, ".sh": _IN_SHELL, ".py": _IN_PYTHON} | dict.fromkeys(
     (".js", ".mjs", ".cjs", ".ts", ".mts"), _IN_NODE
 )
+_OWN_FOLDER = rb"\$\{?(?:CLAUDE_)?(?:SKILL_DIR|SKILL_ROOT|PLUGIN_ROOT)\}?/|\{baseDir\}/|this skill's (?:folder|dir)"
+_WRITE_TO = rb"\b(?:write|save|append|store|record)\b[^\n.]{0,60}\b(?:to|in|into|under)| >>?"
+_TOLD_TO_WRITE = rb"(?i)(?:%b) +[`\"']?(?:%b)" % (_WRITE_TO, _OWN_FOLDER)
+_KEPT_FOR_OUTPUT = re.compile(r"(?:tmp|temp|out|outputs?|logs?|cache)/\.(?:gitkeep|keep|gitignore)")
 _STEPS_TO_PROJECT = 3
 """From a skill in a folder such as .claude/skills."""
 
@@ -28,6 +33,11 @@ def link_troubles(files: Files) -> Iterator[str]:
     }
     if copying := [path for path, text in scripts.items() if re.search(_COPYING[os.path.splitext(path)[1]], text)]:
         yield f"seems to copy its own files in {copying[0]}, and those copies will be read-only"
+    instructions = scripts.get(SKILL_FILE, b"")
+    if re.search(_OWN_FOLDER, instructions) and re.search(_TOLD_TO_WRITE, instructions):
+        yield "seems to have the agent write into its own folder, and the store is read-only"
+    elif kept := next(filter(_KEPT_FOR_OUTPUT.fullmatch, sorted(files)), None):
+        yield f"seems to write into its own folder {os.path.dirname(kept)}/, and the store is read-only"
     scripts = {path: text for path, text in scripts.items() if not path.endswith(".md")}
     if guarded := [path for path, text in scripts.items() if _runs_only_by_its_real_path(text)]:
         yield f"compares its own path with its command line in {guarded[0]}, which through a link may then do nothing"

@@ -246,6 +246,8 @@ BOUND = {
     "look for the project": {"scripts/v.py": 'print((Path(__file__).resolve().parents[4] / "VERSION").read_text())'},
     "look for the project above": {"scripts/v.sh": 'cat "$(dirname "$0")/../../../../VERSION"'},
     "write into its own folder": {"add.py": 'log = Path(__file__).parent / "log.md"\nlog.open("a").write("x")'},
+    "have the agent write": {"SKILL.md": skill("bound", "Write the prompt to `${CLAUDE_SKILL_DIR}/prompt.txt`.")},
+    "its own folder output/": {"output/.gitkeep": ""},
     "refers to VERSION": {"notes.md": "Read ../../../VERSION first."},
     "refers to .claude/skills/shared/style.md": {"notes.md": "Read ../shared/style.md first."},
     "lose its .env, which git ignores": {".env": "A=1", ".gitignore": ".env"},
