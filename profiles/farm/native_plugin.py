@@ -19,6 +19,7 @@ from capstore.resolver.capabilities.json_files import as_list
 from capstore.resolver.capabilities.mcp_config import KNOWN_KEYS
 from capstore.resolver.capabilities.native_plugin import MANIFESTS, NativePlugin, is_inside
 from capstore.resolver.capabilities.plugin_parts import SUBAGENT, NativePart
+from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import DATA, SKILL_FILE, is_within, option_variable
@@ -41,6 +42,7 @@ def native_changes(
     changes |= dict.fromkeys([*gone, *_skills_that_go(plugin, settings)])
     if _has_onlookers(settings):
         changes |= _renamed_skills(tree, parts)
+    changes |= _top_skill_with_its_folder(plugin, changes)
     manifest = {key: value for key, value in plugin.manifest.items() if key not in _SETTLED_BY_US}
     manifest |= _paths(plugin, gone)
     manifest["name"] = plugin.name
@@ -152,6 +154,22 @@ def _renamed_skills(tree: Tree, parts: list[NativePart]) -> dict[str, bytes | No
             if document.fields and document.text("name") != part.name:
                 changes[path] = render_document(document.fields | {"name": part.name}, document.body)
     return changes
+
+
+def top_skill(plugin: NativePlugin) -> bytes | None:
+    """The text of a skill at the plugin's top. To the host that is a plain skill, without a plugin's variables."""
+    file = plugin.tree.get(join(plugin.folder, SKILL_FILE))
+    if plugin.folder in plugin.skills.values() and file and file.is_regular:
+        return file.read()
+    return None
+
+
+def _top_skill_with_its_folder(plugin: NativePlugin, changes: dict[str, bytes | None]) -> dict[str, bytes | None]:
+    path = join(plugin.folder, SKILL_FILE)
+    text = top_skill(plugin) and changes.get(path, top_skill(plugin))
+    if not text or PLUGIN_ROOT.encode() not in text:
+        return {}
+    return {path: text.replace(PLUGIN_ROOT.encode(), b"${CLAUDE_SKILL_DIR}")}
 
 
 def _main_file(tree: Tree, part: NativePart) -> str:

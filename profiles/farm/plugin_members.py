@@ -1,6 +1,7 @@
 """From the plugins of a profile to the members that their parts become."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import cast
 
 from capstore.profiles.farm.derived import overlay, with_node_modules
 from capstore.profiles.farm.maker import MemberMaker
-from capstore.profiles.farm.native_plugin import hidden_skills, native_changes
+from capstore.profiles.farm.native_plugin import hidden_skills, native_changes, top_skill
 from capstore.profiles.farm.portable_plugin import portable_changes, references_to
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.formats.table import read_plugin
@@ -85,12 +86,14 @@ class _Plugin:
         for fault in faults:
             self.leave_out(fault)
 
-    def warn_of_lost_prefix(self) -> None:
+    def warn_of_top_skill(self) -> None:
         """Among a host's skills, a plugin with a skill at its top counts as that skill."""
         if self._is_new and self.files.folder in self.files.skills.values():
             self._events.warn(
                 f"the skill at the top of `{self.pin.name}` is called by its name alone, and not `PLUGIN:NAME`"
             )
+        if re.search(rb"\$\{(CLAUDE_PLUGIN_DATA|user_config\.)", top_skill(self.files) or b""):
+            self.leave_out("its data folder and user settings, in the text of the skill at its top")
 
     def note_new_names(self, parts: list[NativePart]) -> None:
         """Name the parts that are not called as their author wrote. A user's permissions and habits go by names."""
@@ -189,7 +192,7 @@ def _place_native(
         if hidden := hidden_skills(plugin.files, settings):
             more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
             plugin.leave_out(f"{hidden[0]}{more}, from its whole copy, where another host would take each for a skill")
-        plugin.warn_of_lost_prefix()
+        plugin.warn_of_top_skill()
         whole = overlay(maker.batch, source or maker.snapshot(pin), changes, f"{pin.name}, as a plugin")
         member["links"][f"plugins/{pin.name}"] = join(whole, folder)
         member["objects"].append(whole)

@@ -55,6 +55,8 @@ def verdict_on(member: Member, host: Host, store: Store, installed: Sighting, re
     if section not in installed.answer:
         return "skipped", f"capstore has no way to ask {host.name} for its {section}"
     name = _name_in(host, member)
+    if name not in installed.answer[section] and section == "skills" and host.takes_plugins and "native" in member:
+        name = member.get("part_of", member["name"])  # A skill at a plugin's top goes by the plugin's name.
     if name not in installed.answer[section]:
         return "failed", f"not {proof}"
     if name in removed.answer[section]:

@@ -619,3 +619,12 @@ def test_a_plugin_that_is_off_by_default_is_on_once_added(world):
     files = plugin("kit", {"commands/go.md": "Go."}, defaultEnabled=False)
     world.run("add", world.repository("source", files), "--all", "--host", "claude")
     assert "defaultEnabled" not in claudes_manifest(world)
+
+
+@pytest.mark.parametrize("hosts", ["claude", "claude,opencode"])
+def test_a_skill_at_a_plugins_top_finds_its_folder_and_is_told_to_lack_its_data(world, hosts):
+    text = skill("inner", "Run ${CLAUDE_PLUGIN_ROOT}/go.sh ${CLAUDE_PLUGIN_DATA}")
+    source = world.repository("source", plugin("kit", {"SKILL.md": text, "go.sh": "true"}))
+    said = world.run("add", source, "--kind", "plugin", "--host", hosts).err
+    assert "Run ${CLAUDE_SKILL_DIR}/go.sh" in world.read(".claude/skills/kit/SKILL.md")
+    assert "left out of the plugin `kit`: its data folder" in said
