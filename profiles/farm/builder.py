@@ -102,12 +102,18 @@ def _farm_files(members: list[Member]) -> Files:
             slot = path.replace("commands/skill/", "skills/").casefold()
             is_shared = path.startswith("hooks/")
             if owners.setdefault(slot, member["name"]) != member["name"] and not is_shared:
-                raise Conflict(
-                    f"`{owners[slot]}` and `{member['name']}` both want to be {slot}",
-                    hint="add one of them under another name with --as, or keep the two in separate profiles",
-                )
+                raise _rivalry(owners[slot], member, slot)
             if source.startswith("/"):
                 files[path] = link(source)
             else:
                 files[path] = link_into_store(path, source)
     return files
+
+
+def _rivalry(owner: str, member: Member, slot: str) -> Conflict:
+    hint = "add one of them under another name with --as, or keep the two in separate profiles"
+    if slot.startswith("bin/") and ("native" in member or member["kind"] == "bundle"):
+        hint = "a plugin's programs keep their names, so keep the two in separate profiles"
+    error = Conflict(f"`{owner}` and `{member['name']}` both want to be {slot}", hint=hint)
+    error.capability = member.get("part_of", member["name"])
+    return error

@@ -341,3 +341,13 @@ def test_a_plugin_stays_if_one_that_stays_depends_on_it(world, stated_in):
     said = world.run("import", code=None).err
     assert ("`top@acme` stays with claude, and needs it there" in said) == bool(stated_in)
     assert ("kit@acme" in world.read(".claude/settings.json")) == bool(stated_in)
+
+
+def test_of_two_plugins_with_one_program_the_second_stays(world):
+    installed_by_claude(world, {})
+    market = {"name": "acme", "plugins": [{"name": "kit", "source": "./"}, {"name": "two", "source": "./two"}]}
+    files = {"two/.claude-plugin/plugin.json": '{"name": "two"}', ".claude-plugin/marketplace.json": json.dumps(market)}
+    world.repository("acme/market", files | dict.fromkeys(["bin/go", "two/bin/go"], "#!/bin/sh\n"))
+    write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@acme": true, "two@acme": true}}'})
+    assert "left out `two`, which stays as it is: `kit` and `two` both want" in world.run("import").err
+    assert "two@acme" in world.read(".claude/settings.json")
