@@ -86,8 +86,9 @@ def try_hosts(
                 lent = []
                 if source is None:
                     lent = lend_named_files(scratch, project)
-                _install(scratch, project, options, source, host, trust)
-                if not _why_not_asked(HOSTS[host]):
+                is_asked = not _why_not_asked(HOSTS[host])
+                _install(scratch, project, options._replace(health=options.health and is_asked), source, host, trust)
+                if is_asked:
                     project.events.note(f"asking {host}, which can take a minute")
                 cells += try_host(scratch, inner, host, required=bool(named), isolated=isolated, lent=lent)
         trust.save()
