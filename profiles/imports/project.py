@@ -38,6 +38,7 @@ from capstore.resolver.locking.locker import Update
 from capstore.resolver.requests.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, Conflict, FetchFailed, RolledBack
 from capstore.schemas.names import is_name, slug
+from capstore.schemas.places import STATE_FOLDER
 from capstore.schemas.text import read_text
 from capstore.store.origins import is_tracked
 
@@ -206,8 +207,8 @@ def _warn_of_differing_skills(
         if before == digest_at(project.store.path(f"{farm}/skills/{name}"), as_copied=True):
             continue
         cause = (
-            "had front matter that not every host loads, packages or caches that git ignores,"
-            " or no word of where its pinned packages are"
+            "had front matter that not every host loads, files that git ignores, or no word of its pinned packages;"
+            f" `diff -r {addition.requests[name].path} {STATE_FOLDER}/current/skills/{name}` shows which"
         )
         if addition.requests[name].git:
             cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
