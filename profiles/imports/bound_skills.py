@@ -32,6 +32,9 @@ def bound_skills(
         elif ignored := _ignored_files(path):
             reasons[path] = f"hosts would lose its {ignored[0]}, which git ignores"
     references = {path: _references(project, path) for path in moving}
+    for path, name in moving.items():
+        if os.path.basename(path) != name and any(path in needed for needed in references.values()):
+            reasons.setdefault(path, f"another skill refers to its folder, which would be called {name}")
     while bound := _with_broken_references(project, moving, references, reasons):  # Each may hold back others.
         reasons |= bound
     return reasons

@@ -56,7 +56,9 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
         if name not in digests:
             digests[name] = digest_at(project.path(place), as_copied=True)
         if (entry := os.path.basename(place)) != name:
-            imported.warnings.setdefault(name, []).append(f"{place} is `{name}` from now on, and no longer `{entry}`")
+            imported.warnings.setdefault(name, []).append(
+                f"{place} is `{name}` from now on, and no longer `{entry}`; a teammate's settings for it have to follow"
+            )
         if name in imported.requests:
             imported.relocations.setdefault(place, None)
         elif has_home:

@@ -1,12 +1,15 @@
-"""Names that `import` cannot take, because something else of the user's would have to make way."""
+"""Names that `import` cannot take, because something else of the user's would have to make way, or stop applying."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 
+from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.transaction.copies import digest_at, holds_only_litter
-from capstore.profiles.wiring.installed_plugins import ENABLED
+from capstore.profiles.wiring.installed_plugins import ENABLED, settings_files
 from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.text import read_text
 from capstore.store import disk
 
 
@@ -27,6 +30,8 @@ def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: C
             reasons[name] = f"its name is also that of the {kinds[name]} `{name}`; rename one"
         elif in_the_way:
             reasons[name] = f"it would take the place of {in_the_way[0]}; rename one"
+        elif setting := _setting_for_old_name(imported, name, own):
+            reasons[name] = f"{setting} would no longer apply to it; make its `name` and its folder agree"
         elif name not in imported.requests and _differ(imported, own):
             reasons[name] = f"{' and '.join(own)} have one name and different files; rename one, or make them equal"
     return reasons
@@ -41,6 +46,15 @@ def _is_taken(imported: Imported, place: str) -> bool:
     if not os.path.exists(path) or is_our_link(path) or place in imported.state.receipts["copies"]:
         return False
     return not holds_only_litter(path)
+
+
+def _setting_for_old_name(imported: Imported, name: str, places: list[str]) -> str | None:
+    """A host's settings block or allow a skill by its folder's name, which it loses if its front matter has another."""
+    for old in sorted(set(map(os.path.basename, places)) - {name}):
+        for path in (path for host in HOSTS.values() for path in settings_files(imported.project, host)):
+            if re.search(rf'["(]{re.escape(old)}[")\s:]', read_text(path) or ""):
+                return f"what {path} says of `{old}`"
+    return None
 
 
 def _differ(imported: Imported, places: list[str]) -> bool:

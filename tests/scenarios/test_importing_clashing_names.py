@@ -49,3 +49,18 @@ def test_equal_copies_become_one_skill(world):
     write(world.project, {".claude/skills/x/SKILL.md": skill("x"), ".agents/skills/x/SKILL.md": skill("x")})
     assert "left out" not in world.run("import").err
     assert list(world.listed()) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".claude/settings.json": '{"permissions": {"deny": ["Skill(old)"]}}'},
+        {".claude/settings.json": '{"permissions": {"ask": ["Skill(old *)"]}}'},
+        {".claude/settings.local.json": '{"skillOverrides": {"old": "off"}}'},
+        {".claude/skills/other/SKILL.md": skill("other", "See ../old/SKILL.md.")},
+    ],
+)
+def test_a_skill_is_not_renamed_while_something_uses_its_old_name(world, files):
+    write(world.project, FREE | files | {".claude/skills/old/SKILL.md": skill("new")})
+    assert "left out `new`" in world.run("import").err
+    assert list(world.listed()) == ["free"]
