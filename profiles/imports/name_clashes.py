@@ -4,10 +4,13 @@ import os
 import re
 from collections.abc import Collection, Mapping
 
+from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.transaction.copies import digest_at, holds_only_litter
 from capstore.profiles.wiring.installed_plugins import ENABLED, settings_files
+from capstore.profiles.wiring.name_overlaps import commands_that_skills_hide
+from capstore.profiles.wiring.places import scope_of
 from capstore.schemas.places import STATE_FOLDER
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -18,6 +21,7 @@ def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: C
     plugins = {usable_name(name) for name, entry in imported.replaced if entry.key[0] == ENABLED}
     kinds: dict[str, str | None] = {pin.name: pin.kind for pin in imported.files.lock.capabilities.values()}
     kinds |= {name: request.kind for name, request in imported.requests.items()}
+    commands = {host.name: commands_that_skills_hide(imported.project, host) for host in HOSTS.values()}
     reasons = {}
     for name in sorted({*places, *plugins}):
         own = places.get(name, [])
@@ -30,6 +34,8 @@ def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: C
             reasons[name] = f"its name is also that of the {kinds[name]} `{name}`; rename one"
         elif in_the_way:
             reasons[name] = f"it would take the place of {in_the_way[0]}; rename one"
+        elif command := _newly_hidden_command(imported, commands, name, own):
+            reasons[name] = f"it would be run in place of {command}; rename one"
         elif setting := _setting_for_old_name(imported, name, own):
             reasons[name] = f"{setting} would no longer apply to it; make its `name` and its folder agree"
         elif name not in imported.requests and _differ(imported, own):
@@ -46,6 +52,16 @@ def _is_taken(imported: Imported, place: str) -> bool:
     if not os.path.exists(path) or is_our_link(path) or place in imported.state.receipts["copies"]:
         return False
     return not holds_only_litter(path)
+
+
+def _newly_hidden_command(
+    imported: Imported, commands: Mapping[str, Mapping[str, str]], name: str, places: list[str]
+) -> str | None:
+    project = imported.project
+    for host in (HOSTS[host] for host in commands if places and name in commands[host]):
+        if f"{project.place(expand_place(scope_of(project, host).skills[0]))}/{name}" not in places:
+            return commands[host.name][name]
+    return None
 
 
 def _setting_for_old_name(imported: Imported, name: str, places: list[str]) -> str | None:

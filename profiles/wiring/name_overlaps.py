@@ -28,6 +28,7 @@ def check_overlaps(project: Project, members: list[Member], wiring: Wiring, *, r
     for overlap in (
         *merged_servers(project, members, wiring),
         *hidden_skills(project, members, wiring),
+        *hidden_commands(project, members, wiring),
         *repeated(project, members, wiring),
     ):
         project.events.warn(overlap)
@@ -110,6 +111,25 @@ def hidden_skills(project: Project, members: list[Member], wiring: Wiring) -> It
         host = HOSTS[name]
         if host.prefers_user_skills and (hiders := _hiders(project, host)):
             yield from _hidden_by(hiders, project, host, members)
+
+
+def hidden_commands(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
+    """A sentence for each command of the user's that a host passes over for a skill of ours."""
+    for host in (HOSTS[name] for name in wiring["hosts"]):
+        commands = commands_that_skills_hide(project, host)
+        for member in members if commands else ():
+            if "native" not in member and f"skills/{member['name']}" in member["links"] and member["name"] in commands:
+                yield f"{host.name} runs the skill `{member['name']}` in place of {commands[member['name']]}; {RENAME}"
+
+
+def commands_that_skills_hide(project: Project, host: Host) -> dict[str, str]:
+    """The places of the host's commands, by the name of the skill that would win over each."""
+    folder = scope_of(project, host).commands
+    if not host.prefers_user_commands or not folder:
+        return {}
+    place, suffix = project.place(expand_place(folder)), host.command_dialect.suffix
+    names = [name for name in disk.names_in(project.path(place)) if name.endswith(suffix)]
+    return {name.removesuffix(suffix): f"{place}/{name}" for name in names}
 
 
 def repeated(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:

@@ -64,3 +64,11 @@ def test_a_skill_is_not_renamed_while_something_uses_its_old_name(world, files):
     write(world.project, FREE | files | {".claude/skills/old/SKILL.md": skill("new")})
     assert "left out `new`" in world.run("import").err
     assert list(world.listed()) == ["free"]
+
+
+def test_a_skill_does_not_hide_a_command_in_silence(world):
+    write(world.project, FREE | {".agents/skills/ship/SKILL.md": skill("ship"), ".claude/commands/ship.md": "Ship."})
+    assert "it would be run in place of .claude/commands/ship.md" in world.run("import").err
+    assert list(world.listed()) == ["free"]
+    said = world.run("add", write(world.top / "other", {"SKILL.md": skill("ship")}), "--backup").err
+    assert "claude runs the skill `ship` in place of .claude/commands/ship.md" in said
