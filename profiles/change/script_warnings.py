@@ -7,6 +7,7 @@ from typing import Any
 
 from capstore.profiles.change.plugin_files import lone_texts, shared_scripts
 from capstore.profiles.change.state import ProjectState
+from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.link_troubles import link_troubles, searched_skill_folder, searching_in_home
@@ -37,6 +38,8 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
         if "native" in member:
             _warn_of_searches(events, member, files)
+    for sentence in offered_to_models(store, new_members, wiring["hosts"]):
+        events.warn(sentence)
     if has_links:
         _warn_of_searches_among_links(events, store, new_members)
     for member in new_members:

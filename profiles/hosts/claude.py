@@ -155,6 +155,7 @@ HOST: Host = Host(
     reloads_skills=True,
     prefers_user_skills=True,
     prefers_user_commands=True,
+    user_only_mark=("SKILL.md", "disable-model-invocation: true"),
     grants_key=("permissions", "additionalDirectories[]"),
     expansion=Expansion(("${NAME}", "${NAME:-default}"), project_variable="CLAUDE_PROJECT_DIR"),
     trust_step="approve the project's servers when it asks",

@@ -199,6 +199,7 @@ HOST: Host = Host(
     agent_dialect=Dialect("codex", ".toml", _subagent),
     follows_agent_links=False,
     qualifies_skills=True,
+    user_only_mark=("agents/openai.yaml", "allow_implicit_invocation: false"),
     hook_dialect=HookDialect(
         same_names(
             *_TAKE_CONTEXT, "PermissionRequest", "SubagentStop", "Stop", "PreCompact", "PostCompact", "SessionEnd"

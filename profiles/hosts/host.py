@@ -172,6 +172,8 @@ class Host(NamedTuple):
     """The folder in which its own installer notes marketplaces and installed plugins."""
     built_in_marketplaces: tuple[tuple[str, str], ...] = ()
     """Their names and repositories."""
+    user_only_mark: tuple[str, str] | None = None
+    """The file of a skill, and the line in it, that keep the skill from the model."""
     qualifies_skills: bool = False
     """Whether it calls a skill `PLUGIN:NAME` if a plugin's manifest lies above the skill's real folder."""
     plugins_variable: str = ""

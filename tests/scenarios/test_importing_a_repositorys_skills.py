@@ -93,3 +93,17 @@ def test_a_mention_of_a_linked_folder_counts_too(world):
     files = {".agents/skills/own/SKILL.md": skill("own"), ".claude/skills": Path("../.agents/skills")}
     world.commit(world.project, files | {"ci.sh": "sh .claude/skills/own/go"})
     assert ".claude/skills is named in 1 file of yours, such as ci.sh;" in world.run("import", "--trust").err
+
+
+def test_a_host_that_overlooks_that_a_skill_is_for_its_user_alone_is_named(world):
+    for_claude = "---\nname: {}\ndescription: Careful.\ndisable-model-invocation: true\n---\nGo.\n"
+    for_codex = "policy:\n  allow_implicit_invocation: false\n"
+    files = {f".claude/skills/{name}/SKILL.md": for_claude.format(name) for name in ("wipe", "both")}
+    files |= {
+        ".claude/skills/both/agents/openai.yaml": for_codex,
+        ".agents/skills/deploy/agents/openai.yaml": for_codex,
+    }
+    write(world.project, OWN | files | {".agents/skills/deploy/SKILL.md": skill("deploy")})
+    said = world.run("import").err
+    assert "codex may offer the model what only you are meant to start: `wipe`;" in said
+    assert "claude may offer the model what only you are meant to start: `deploy`;" in said
