@@ -1,6 +1,7 @@
 """`publish`: put a capability or a catalog into an OCI registry."""
 
 import os
+import re
 from typing import Any
 
 from capstore.resolver.capabilities.finder import find
@@ -50,6 +51,8 @@ def publish(folder: str, address: str, events: Events, *, dry_run: bool) -> dict
             events.warn(
                 f"{folder} refers to {', '.join(outside)}, which users will lack; publish a folder that has both"
             )
+    if secrets := sorted(path for path in files if re.fullmatch(r"\.env(\.local)?|.*\.pem", os.path.basename(path))):
+        events.warn(f"{', '.join(secrets)} may hold secrets, and will be public to whoever can read the registry")
     if untracked:
         events.warn(f"git does not track {count(len(untracked), 'file')} of it, such as {min(untracked)}")
     sha256 = None if dry_run else publish_files(address, files)

@@ -214,7 +214,8 @@ def _api_address(address: str) -> httpx.URL:
         raise BadInput(f"`{min(options)}` is not an option of a registry", hint="the only one is plain-http")
     if not base.host or not _NAME.fullmatch(name):
         raise BadInput(
-            f"{shown} names no repository", hint="write oci://HOST/NAME, with NAME in small letters and no tag"
+            f"{shown} names no repository",
+            hint="write oci://HOST/NAME, with NAME in small letters; a cache takes no tag",
         )
     return base
 

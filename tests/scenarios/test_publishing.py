@@ -101,3 +101,8 @@ def test_an_ignore_file_counts_where_git_would_not_read_it(world, is_in_ignored_
     said = world.run("publish", folder, "oci://x.invalid/a:1", "--dry-run", "--json")
     assert said.json["files"] == [".gitignore", "SKILL.md"]
     assert "git does not track 2 files" in said.err
+
+
+def test_a_file_that_may_hold_secrets_is_named(world):
+    folder = write(world.top / "source", {"SKILL.md": skill("a"), ".env": "TOKEN=1", ".env.example": "TOKEN="})
+    assert "warning: .env may hold secrets" in world.run("publish", folder, "oci://x.invalid/a:1", "--dry-run").err
