@@ -38,7 +38,7 @@ def read_table(path: str) -> "Json":
     return table
 
 
-def chosen_hooks(table: "Json", only: str | None, *, has_plugins: bool = True) -> "list[Json]":
+def chosen_hooks(table: "Json", farm: str, only: str | None, *, has_plugins: bool = True) -> "list[Json]":
     """The hooks to run. A host that `has_plugins` runs each handler of theirs by itself, and names it as `only`.
 
     There are none if a host that has an entry of its own has run another's.
@@ -53,7 +53,19 @@ def chosen_hooks(table: "Json", only: str | None, *, has_plugins: bool = True) -
             if handler["key"] == only:  # The host has matched it, and decides whether to wait for it.
                 settings = {"timeout": handler.get("settings", {}).get("timeout")}
                 named.append(hook | {"handlers": [handler | {"matcher": "", "settings": settings}], "is_named": True})
+    if len(named) > 1:  # Plugins may have equal handlers, each for its own files.
+        name = f"{_calling_plugin(farm)[:58]}-hooks"
+        return [hook for hook in named if hook["name"] == name] or named
     return named
+
+
+def _calling_plugin(farm: str) -> str:
+    """The name of the plugin whose folder the host gives: a link to the farm's, or a copy under that name."""
+    folder, plugins = os.environ.get("CLAUDE_PLUGIN_ROOT", ""), f"{farm}/plugins"
+    for name in os.listdir(plugins) if os.path.isdir(plugins) else ():
+        if os.path.realpath(f"{plugins}/{name}") == os.path.realpath(folder):
+            return name
+    return os.path.basename(folder.rstrip("/"))
 
 
 def start_of(hook: "Json", handler: "Json", farm: str, workspace: str) -> tuple[list[str], dict[str, str]]:

@@ -34,10 +34,10 @@ def dispatch_at_once(arguments: list[str]) -> None:
         table = dispatch.read_table(f"{farm}/{hook_table(host, event)}")
     except OSError:
         return
-    hooks = dispatch.chosen_hooks(table, only)
+    hooks = dispatch.chosen_hooks(table, farm, only)
     if any(hook["fields"]["confined"] or not are_approved(farm, hook["fields"]["approval"]) for hook in hooks):
         return
-    if only and hooks and dispatch.LOG not in os.environ:
+    if only and len(hooks) == 1 and dispatch.LOG not in os.environ:
         try:
             become(*dispatch.start_of(hooks[0], hooks[0]["handlers"][0], farm, workspace))
         except OSError:

@@ -48,7 +48,7 @@ def _run_hooks(context: RunContext, host: str, event: str, only: str | None) -> 
         members = admit_contract(project, contract, members, policy)
     by_name = {member["name"]: member for member in members}
     hooks, notices = [], []
-    for hook in chosen_hooks(table, only, has_plugins=contract is None):
+    for hook in chosen_hooks(table, top, only, has_plugins=contract is None):
         if hook["name"] not in by_name:
             continue
         try:
