@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+from dataclasses import replace
 from typing import Any
 
 from capstore.profiles.farm.kinds.hook import key_of
@@ -65,7 +66,9 @@ def _hooks(handlers: tuple[Handler, ...], settings: FarmSettings) -> dict[str, A
     for handler in handlers:
         entry = dict(handler.settings)
         if handler.command:
-            words = [*settings.launcher("hook-run"), host, handler.event, "--only", key_of(handler)]
+            # The host runs equal commands once, so those that differ only in their matchers get one key.
+            first = next(one for one in handlers if replace(one, matcher=handler.matcher) == handler)
+            words = [*settings.launcher("hook-run"), host, handler.event, "--only", key_of(first)]
             entry |= {"type": "command", "command": shlex.join(words)}
         events.setdefault(handler.event, []).append(filled(matcher=handler.matcher, hooks=[entry]))
     return events

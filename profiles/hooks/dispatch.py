@@ -7,7 +7,7 @@ import os
 import sys
 
 from capstore.profiles.hooks.calls import PATCH, arguments_for_host, calls_in
-from capstore.profiles.hooks.handlers import Process, command_of, wait_for
+from capstore.profiles.hooks.handlers import Process, action_of, command_of, wait_for
 from capstore.profiles.hooks.interpreter import call_for, result_of
 from capstore.profiles.hooks.matching import is_for
 from capstore.profiles.hooks.quick_json import as_bytes, as_object
@@ -99,7 +99,8 @@ def dispatch(event: str, dialect: "Json", hooks: "list[Json]", start: "Starter",
     jobs = []
     for call in calls_in(sent, event, dialect, os.getcwd()):
         for hook in hooks:
-            jobs += [(hook, one, as_bytes(call_for(one, call))) for one in hook["handlers"] if is_for(one, call)]
+            matching = {action_of(one): one for one in hook["handlers"] if is_for(one, call)}
+            jobs += [(hook, one, as_bytes(call_for(one, call))) for one in matching.values()]
     results = _side_by_side(start, jobs)
     if path := os.environ.get(LOG):
         with open(path, "ab") as log:

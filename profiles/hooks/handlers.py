@@ -23,6 +23,11 @@ _GLANCE = 0.05
 """Seconds between two looks at a handler that may have ended, and left its outputs to a process of its own."""
 
 
+def action_of(handler: "Json") -> str:
+    """What it does, whatever its matcher. Of the handlers that a call matches, those that do the same run once."""
+    return repr([handler.get(key) for key in ("event", "command", "args", "settings")])
+
+
 def command_of(handler: "Json", variables: dict[str, str]) -> list[str]:
     values = {name: value for name, value in variables.items() if name.startswith(_PLACEHOLDERS)}
     if "args" in handler:

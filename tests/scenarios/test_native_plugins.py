@@ -628,3 +628,30 @@ def test_a_skill_at_a_plugins_top_finds_its_folder_and_is_told_to_lack_its_data(
     said = world.run("add", source, "--kind", "plugin", "--host", hosts).err
     assert "Run ${CLAUDE_SKILL_DIR}/go.sh" in world.read(".claude/skills/kit/SKILL.md")
     assert "left out of the plugin `kit`: its data folder" in said
+
+
+@pytest.mark.parametrize("mode", ["link", "copy"])
+@pytest.mark.parametrize("has_policy", [False, True])
+def test_two_plugins_with_equal_handlers_each_run_their_own_script(world, mode, has_policy):
+    hooks, files = hooks_file(Stop='sh "${CLAUDE_PLUGIN_ROOT}/go.sh"'), {}
+    for name in ("alpha", "beta"):
+        files |= plugin(name, {"hooks/hooks.json": hooks, "go.sh": f"echo {name}"})
+    write(world.project, {"capstore.toml": f'link-mode = "{mode}"\n'})
+    world.run("add", world.repository("source", files), "--all", "--host", "claude")
+    if has_policy:
+        write(world.home, {".config/capstore/policy.toml": "[deny]\nnetwork = false\n"})
+    for name in ("alpha", "beta"):
+        words = claudes_manifest(world, name)["hooks"]["Stop"][0]["hooks"][0]["command"].split()[2:]
+        own = {"CLAUDE_PLUGIN_ROOT": str(world.project / ".claude/skills" / name)}
+        assert fire(world, *words, env=own).out == f"{name}\n"
+
+
+def test_one_command_under_two_matchers_runs_once(world):
+    handler = {"type": "command", "command": f"echo x >> {world.top}/ran"}
+    groups = [{"matcher": matcher, "hooks": [handler]} for matcher in ("Bash", "Bash|Write")]
+    files = plugin("kit", {}, hooks={"PreToolUse": groups})
+    world.run("add", world.repository("source", files), "--all", "--host", "claude,codex")
+    first, second = claudes_manifest(world)["hooks"]["PreToolUse"]
+    assert first["hooks"] == second["hooks"]
+    fire(world, "codex", "PreToolUse", tool_name="Bash", tool_input={"command": "true"})
+    assert (world.top / "ran").read_text() == "x\n"
