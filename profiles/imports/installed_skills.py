@@ -27,7 +27,7 @@ class _Installed(NamedTuple):
     place: str
     real: str
     """Its place once links are followed."""
-    host: str
+    hosts: list[str]
     has_home: bool
     """Whether it is a link to a folder that is none of a host's, and that can stay."""
 
@@ -37,9 +37,9 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     project = imported.project
     digests: dict[str, str | None] = {}
     known = set(imported.requests)
-    folders: dict[str, str] = {}
-    for place, host_name in _skill_places(project):
-        folders.setdefault(project.place(place), host_name)  # A folder stands for the host that prefers it most.
+    folders: dict[str, list[str]] = {}
+    for place, host_name in _skill_places(project).items():
+        folders.setdefault(project.place(place), []).append(host_name)  # Links give one folder several places.
         imported.state.trust.require(reading_approval(project, place))
     skills = [skill for skill in _skills_of_others(imported, folders) if adopt or skill.name in known]
     for skill in skills:
@@ -47,8 +47,8 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     staying = _with_clashing_names(imported, skills, folders) | _kept_by_the_repository(project, skills, known)
     unsettled = [skill for skill in skills if skill.name not in known or project.path(skill.real) in staying]
     _leave_bound_skills(imported, unsettled, staying)
-    for name, place, real, host_name, has_home in skills:
-        imported.hosts.append(host_name)
+    for name, place, real, hosts, has_home in skills:
+        imported.hosts += hosts
         if is_tracked(project.path(place)):
             imported.shipped.add(place)
         if name in imported.untouched:
@@ -73,19 +73,19 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
     return digests
 
 
-def _skills_of_others(imported: Imported, folders: dict[str, str]) -> Iterator[_Installed]:
+def _skills_of_others(imported: Imported, folders: dict[str, list[str]]) -> Iterator[_Installed]:
     project, copies = imported.project, imported.state.receipts["copies"]
     our_copies = copies.keys() - committed_copies(imported.state, copies)
-    for folder, host_name in folders.items():
+    for folder, hosts in folders.items():
         for entry, found in skills_in(project.path(folder)).items():
             place = f"{folder}/{entry}"
             if not is_our_link(project.path(place)) and place not in our_copies:
                 real = project.place(place)
                 has_home = not any(is_within(real, other) for other in folders)
-                yield _Installed(found.name, place, real, host_name, has_home)
+                yield _Installed(found.name, place, real, hosts, has_home)
 
 
-def _with_clashing_names(imported: Imported, skills: list[_Installed], folders: dict[str, str]) -> dict[str, str]:
+def _with_clashing_names(imported: Imported, skills: list[_Installed], folders: dict[str, list[str]]) -> dict[str, str]:
     """The reason for each, by its path. A plugin with such a name is left at once."""
     places: dict[str, list[str]] = {}
     for skill in skills:
@@ -136,14 +136,17 @@ def _take(imported: Imported, name: str, place: str, source: str, moves: dict[st
         imported.pinner.fetcher.expect_move(project.path(new), project.path(old))
 
 
-def _skill_places(project: Project) -> list[tuple[str, str]]:
-    """The places for skills, each with its host's name: every host's first choice, then every second, and so on."""
+def _skill_places(project: Project) -> dict[str, str]:
+    """The places for skills, each with the host that prefers it most: all first choices, then all second ones."""
     ranked = []
     for host in HOSTS.values():
         for rank, place in enumerate(scope_of(project, host).skills):
             ranked.append((rank, expand_place(place), host.name))
     ranked.sort(key=lambda entry: entry[0])
-    return [(place, host_name) for _, place, host_name in ranked]
+    places: dict[str, str] = {}
+    for _, place, host_name in ranked:
+        places.setdefault(place, host_name)
+    return places
 
 
 def _free_home(project: Project, name: str) -> str:

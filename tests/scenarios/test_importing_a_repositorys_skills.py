@@ -107,3 +107,12 @@ def test_a_host_that_overlooks_that_a_skill_is_for_its_user_alone_is_named(world
     said = world.run("import").err
     assert "codex may offer the model what only you are meant to start: `wipe`;" in said
     assert "claude may offer the model what only you are meant to start: `deploy`;" in said
+
+
+def test_a_link_that_only_the_importer_has_costs_the_team_no_host(world):
+    world.commit(world.project, {".agents/skills/own/SKILL.md": skill("own"), ".gitignore": ".claude/skills\n"})
+    write(world.project, {".claude/skills": Path("../.agents/skills")})
+    world.run("import", "--trust")
+    teammate = world.teammate()
+    teammate.run("sync")
+    assert teammate.read(".agents/skills/own/SKILL.md") == teammate.read(".claude/skills/own/SKILL.md") == skill("own")
