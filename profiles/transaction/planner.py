@@ -48,7 +48,7 @@ def _plan_relocations(draft: PlanDraft) -> None:
 
 
 def _plan_returns(draft: PlanDraft) -> None:
-    """Put back the user's files whose places are free."""
+    """Put back the user's files whose places are free, and name the others."""
     layout = draft.goal.layout
     for place, backup in draft.returning.items():
         folder, name = os.path.split(place)
@@ -56,6 +56,9 @@ def _plan_returns(draft: PlanDraft) -> None:
         if place in draft.freed or not (place in draft.observed.existing or is_wanted):
             draft.plan.add("move", backup["saved"], f"restore your {place}", late=True, other=place)
             draft.receipts["backups"].remove(backup)
+    for backup in draft.observed.owned["backups"]:
+        if "config" not in backup and backup in draft.receipts["backups"]:
+            draft.warnings.append(f"your {backup['path']} stays as {backup['saved']}, since its place is taken")
 
 
 def _plan_folders(draft: PlanDraft) -> None:

@@ -274,3 +274,14 @@ def test_validate_checks_every_path_that_it_is_given_once(world):
 def test_a_key_that_a_merge_has_doubled_is_named(world):
     write(world.project, {"capstore.toml": '[capabilities]\na = "1"\nb = "1"\na = "1"\n'})
     assert "`a` is there twice" in world.run("lock", code=2, error="bad-input").err
+
+
+def test_a_backup_that_a_rollback_cannot_put_back_is_named(world):
+    source = world.repository("source", skills("a", "b"))
+    world.run("add", source, "--only", "a", "--host", "claude")
+    (world.project / ".claude/skills/a").unlink()
+    write(world.project, {".claude/skills/a/SKILL.md": "Mine."})
+    world.run("add", source, "--only", "b", "--backup")
+    assert "your .claude/skills/a stays as .capstore/backups/" in world.run("rollback").err
+    assert "stays as" not in world.run("rollback").err
+    assert world.read(".claude/skills/a/SKILL.md") == "Mine."
