@@ -26,7 +26,7 @@ def mention_warnings(imported: Imported) -> list[str]:
         files = [path for path in found if not any(is_within(path, place) for place in ours)]
         if not files:
             continue
-        files.sort(key=lambda path: (not path.startswith("."), path))  # Hosts' and CI's files come before prose.
+        files.sort(key=lambda path: (path.endswith(".md") and not path.startswith("."), path))  # Prose comes last.
         warnings.append(
             f"{folder} is named in {count(len(files), 'file')} of yours, such as {', '.join(files[:_MOST_NAMED])};"
             f" `git grep -lF {folder}` lists them\n"
