@@ -100,6 +100,6 @@ def explain_failed_fetch(error: FetchFailed, substituted: Substituted, store: St
         return Mismatch(
             "no cache has a good copy, and the source cannot be reached",
             details=[*substituted.faults.values(), error.message],
-            hint="if you trust its key, pass that with --key; otherwise push it again, with --force",
+            hint="push it again with --force or, if it is only its key that is unknown here, pass that with --key",
         )
     return error
