@@ -59,9 +59,12 @@ def agent_shell(context: RunContext) -> AgentShell:
     withheld = [name for name in sorted(own_runtimes(project)) if os.path.isdir(f"{top}/{AGENT_SHELL}/{name}")]
     notice = ""
     if withheld:
+        run, whose = "capstore run", "a skill's"
+        if project.is_global:
+            run, whose = "capstore run --global", "a global skill's or plugin's"
         notice = (
-            f"In this project `{'` and `'.join(withheld)}` is the project's own. Run a skill's scripts, and code that"
-            " needs a skill's packages, as `capstore run -- COMMAND`."
+            f"In this project `{'` and `'.join(withheld)}` is the project's own. Run {whose} scripts, and code that"
+            f" needs {whose} packages, as `{run} -- COMMAND`."
         )
     return AgentShell("".join(f"{line}\n" for line in lines), notice)
 

@@ -374,3 +374,10 @@ def test_a_plugin_gets_no_packages_for_skills_that_are_not_its_own(world, mirror
         files |= {f"skills/{name}/SKILL.md": skill(name), f"skills/{name}/requirements.txt": package}
     world.run("add", world.repository("source", files), "--kind", "plugin", "--host", "claude")
     assert ("pypi:first" in world.read("capstore.lock"), "second" in world.read("capstore.lock")) == (True, False)
+
+
+def test_the_agent_is_told_how_to_reach_the_packages_of_a_global_skill(world, mirrors):
+    world.run("add", "--global", folder(world, "doc"), "--with", "npm:left", "--host", "claude")
+    write(world.project, {"package.json": "{}"})
+    assert "`capstore run --global -- COMMAND`" in world.run("env", "--global", "--agent", world.top / "lines").out
+    assert in_shell(world, "capstore run --global -- node -p \"require('left')\"") == "left 1\n"
