@@ -141,9 +141,10 @@ def _plugin(
 
 
 def _installation(host: Host, key: str, root: str) -> dict[str, Any]:
-    """The host's record of the copy that this project uses."""
+    """The host's record of the copy that this project uses: its own, or else the user's, or else another project's."""
     records = installations(host, key)
-    fitting = [one for one in records if one.get("projectPath") == root] or records
+    for_all_projects = [one for one in records if not one.get("projectPath")]
+    fitting = [one for one in records if one.get("projectPath") == root] or for_all_projects or records
     return max(fitting, key=lambda one: is_commit(one.get("gitCommitSha")), default={})
 
 

@@ -351,3 +351,16 @@ def test_of_two_plugins_with_one_program_the_second_stays(world):
     write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@acme": true, "two@acme": true}}'})
     assert "left out `two`, which stays as it is: `kit` and `two` both want" in world.run("import").err
     assert "two@acme" in world.read(".claude/settings.json")
+
+
+@pytest.mark.parametrize("flags", [[], ["--global"]])
+def test_the_users_copy_of_a_plugin_comes_before_another_projects(world, flags):
+    installed_by_claude(world, {"enabledPlugins": {"kit@acme": True}} if flags else {})
+    old, new = (world.commit(world.top / "acme/market", {"notes.md": text}) for text in ("Old.", "New."))
+    records = [
+        {"scope": "project", "projectPath": "/gone", "gitCommitSha": old},
+        {"scope": "user", "gitCommitSha": new},
+    ]
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": {"kit@acme": records}})})
+    world.run("import", *flags)
+    assert world.run("info", "kit", "--json", *flags).json["commit"] == new
