@@ -66,11 +66,25 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
         else:
             home = _free_home(project, name)
             _take(imported, name, place, home, {real: home})
+    _warn_of_lost_prefixes(imported, [skill for skill in skills if skill.name not in imported.untouched])
     if imported.shipped & imported.relocations.keys():
         project.events.note(
             'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
         )
     return digests
+
+
+def _warn_of_lost_prefixes(imported: Imported, skills: list[_Installed]) -> None:
+    repository, renamed = RepositorySkills(imported.project), dict[tuple[str, str], str]()
+    for skill in (skill for skill in skills if not os.path.isabs(skill.real)):
+        for host in (name for name in skill.hosts if HOSTS[name].qualifies_skills):
+            if prefix := repository.prefix_of(skill.real):
+                renamed.setdefault((host, prefix), skill.name)
+    for (host, prefix), name in renamed.items():
+        imported.warnings.setdefault(name, []).append(
+            f"{host} no longer puts `{prefix}:` before the imported skills' names, as in `{prefix}:{name}`;"
+            " a setting that turns one off by that name has to follow, also a teammate's"
+        )
 
 
 def _skills_of_others(imported: Imported, folders: dict[str, list[str]]) -> Iterator[_Installed]:

@@ -7,7 +7,9 @@ from functools import cached_property
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.managed_paths import ADOPTED
+from capstore.resolver.capabilities.native_plugin import plugin_manifest
 from capstore.resolver.capabilities.plugin_finder import plugin_around
+from capstore.resolver.capabilities.references import plugin_root
 from capstore.schemas.errors import BadInput
 from capstore.schemas.settings import Limits
 from capstore.store.origins import is_ignored, matching_ignore_rules
@@ -15,7 +17,7 @@ from capstore.store.trees.folder import FolderTree
 
 
 class RepositorySkills:
-    """Each method takes a skill's real place in the project, and gives the reason why it stays, if there is one."""
+    """Each method takes a skill's real place in the project."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -39,6 +41,13 @@ class RepositorySkills:
             files = sorted(FolderTree(project.path(place), Limits()).under(""))
             if lost := matching_ignore_rules(project.root, [f"{home}/{name}" for name in files]):
                 return f"git would ignore {lost[0]}, and hosts would then lose that"
+        return None
+
+    def prefix_of(self, place: str) -> str | None:
+        """The name of the plugin whose manifest lies above it. Some hosts put that before the skill's."""
+        with suppress(BadInput):
+            if (folder := plugin_root(self._tree, place)) is not None:
+                return str(plugin_manifest(self._tree, folder).get("name") or "") or None
         return None
 
     @cached_property

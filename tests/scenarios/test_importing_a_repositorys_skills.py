@@ -116,3 +116,9 @@ def test_a_link_that_only_the_importer_has_costs_the_team_no_host(world):
     teammate = world.teammate()
     teammate.run("sync")
     assert teammate.read(".agents/skills/own/SKILL.md") == teammate.read(".claude/skills/own/SKILL.md") == skill("own")
+
+
+@pytest.mark.parametrize(("folder", "is_named"), [(".agents", True), (".claude", False)])
+def test_the_prefix_that_codex_takes_from_the_repositorys_plugin_is_said_to_go(world, folder, is_named):
+    write(world.project, {PLUGIN: '{"name": "kit"}', f"{folder}/skills/own/SKILL.md": skill("own")})
+    assert ("codex no longer puts `kit:` before" in world.run("import").err) == is_named
