@@ -169,7 +169,9 @@ def top_skill(plugin: NativePlugin) -> bytes | None:
 
 def _top_skill_with_its_folder(plugin: NativePlugin, changes: dict[str, bytes | None]) -> dict[str, bytes | None]:
     path = join(plugin.folder, SKILL_FILE)
-    text = top_skill(plugin) and changes.get(path, top_skill(plugin))
+    text = top_skill(plugin)
+    if text and path in changes:  # It has been renamed, or left out.
+        text = changes[path]
     if not text or PLUGIN_ROOT.encode() not in text:
         return {}
     return {path: text.replace(PLUGIN_ROOT.encode(), b"${CLAUDE_SKILL_DIR}")}

@@ -62,9 +62,11 @@ def chosen_hooks(table: "Json", farm: str, only: str | None, *, has_plugins: boo
 def _calling_plugin(farm: str) -> str:
     """The name of the plugin whose folder the host gives: a link to the farm's, or a copy under that name."""
     folder, plugins = os.environ.get("CLAUDE_PLUGIN_ROOT", ""), f"{farm}/plugins"
-    for name in os.listdir(plugins) if os.path.isdir(plugins) else ():
-        if os.path.realpath(f"{plugins}/{name}") == os.path.realpath(folder):
-            return name
+    if os.path.isdir(plugins):
+        real_folder = os.path.realpath(folder)
+        for name in os.listdir(plugins):
+            if os.path.realpath(f"{plugins}/{name}") == real_folder:
+                return name
     return os.path.basename(folder.rstrip("/"))
 
 

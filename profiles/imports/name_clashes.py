@@ -58,9 +58,14 @@ def _newly_hidden_command(
     imported: Imported, commands: Mapping[str, Mapping[str, str]], name: str, places: list[str]
 ) -> str | None:
     project = imported.project
-    for host in (HOSTS[host] for host in commands if places and name in commands[host]):
-        if f"{project.place(expand_place(scope_of(project, host).skills[0]))}/{name}" not in places:
-            return commands[host.name][name]
+    if not places:
+        return None
+    for host_name, hidden in commands.items():
+        if name not in hidden:
+            continue
+        skills = project.place(expand_place(scope_of(project, HOSTS[host_name]).skills[0]))
+        if f"{skills}/{name}" not in places:  # A skill that is there already hides the command today.
+            return hidden[name]
     return None
 
 

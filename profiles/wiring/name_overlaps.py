@@ -117,7 +117,9 @@ def hidden_commands(project: Project, members: list[Member], wiring: Wiring) -> 
     """A sentence for each command of the user's that a host passes over for a skill of ours."""
     for host in (HOSTS[name] for name in wiring["hosts"]):
         commands = commands_that_skills_hide(project, host)
-        for member in members if commands else ():
+        if not commands:
+            continue
+        for member in members:
             if "native" not in member and f"skills/{member['name']}" in member["links"] and member["name"] in commands:
                 yield f"{host.name} runs the skill `{member['name']}` in place of {commands[member['name']]}; {RENAME}"
 
