@@ -244,11 +244,12 @@ class NativePlugin:
     def _files_in(self, places: list[str], key: str) -> dict[str, str]:
         files: dict[str, str] = {}
         for place in places:
+            named_earlier = set(files.values())
             for path in sorted(self.tree.under(place)):
                 inner = path.removeprefix(prefix_of(place))
                 if path == place:
                     inner = os.path.basename(path)
-                if inner.lower().endswith(self.SUFFIXES[key]) and path not in files.values():
+                if inner.lower().endswith(self.SUFFIXES[key]) and path not in named_earlier:
                     files.setdefault(inner.rpartition(".")[0].replace("/", ":"), path)
         return files
 
