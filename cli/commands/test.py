@@ -74,18 +74,22 @@ def test_command(
 
 
 def _show(call: Invocation, cells: list[Cell]) -> None:
-    columns = list(dict.fromkeys(cell.host for cell in cells))
-    rows: dict[str, list[str]] = {}
-    reasons = []
+    """A host that skipped everything gets no column."""
+    tried = {cell.host for cell in cells if cell.result != "skipped"}
+    columns = list(dict.fromkeys(cell.host for cell in cells if cell.host in tried))
+    results = {(cell.capability, cell.host): cell.result for cell in cells}
+    names = dict.fromkeys(cell.capability for cell in cells)
+    if columns:
+        rows = [[name, *(results.get((name, host), "skipped") for host in columns)] for name in names]
+        call.terminal.table(rows, ("CAPABILITY", *columns))
+    skipping_hosts: dict[str, list[str]] = {}
     for cell in cells:
-        rows.setdefault(cell.capability, [cell.capability]).append(cell.result)
         if cell.result == "failed":
-            reasons.append(f"{cell.capability} on {cell.host}: {cell.detail}")
+            call.terminal.out(f"{cell.capability} on {cell.host}: {cell.detail}")
         elif cell.result == "skipped":
-            reasons.append(f"skipped: {cell.detail}")
-    call.terminal.table(rows.values(), ("CAPABILITY", *columns))
-    for reason in dict.fromkeys(reasons):
-        call.terminal.out(reason)
+            skipping_hosts.setdefault(cell.detail, []).append(cell.host)
+    for reason, hosts in skipping_hosts.items():
+        call.terminal.out(f"skipped on {', '.join(dict.fromkeys(hosts))}: {reason}")
 
 
 def _show_compose(call: Invocation, written: dict[str, Any]) -> None:

@@ -76,23 +76,25 @@ def try_hosts(
         trust = state.trust
     top = os.path.realpath(tempfile.mkdtemp(prefix="capstore-test-"))
     try:
-        store, cells = Store(f"{top}/store", OnlyWarnings(project.events)), []
+        cells: dict[str, list[Cell]] = {host: [] for host in host_names(named, "--host") or HOSTS}
         inner = options._replace(trust=True)
-        for host in host_names(named, "--host") or HOSTS:
+        # Some warnings come only with the first install, and those for a host that is not asked are not shown.
+        for host in sorted(cells, key=lambda host: bool(_why_not_asked(HOSTS[host]))):
             os.makedirs(f"{top}/{host}/project")
             os.makedirs(f"{top}/{host}/home")
-            scratch = Project(f"{top}/{host}/project", store)
+            is_asked = not _why_not_asked(HOSTS[host])
+            events = OnlyWarnings(project.events) if is_asked else Events()
+            scratch = Project(f"{top}/{host}/project", Store(f"{top}/store", events))
             with hosts_at_home_in(f"{top}/{host}/home"):  # Some take a project's servers only in their user's file.
                 lent = []
                 if source is None:
                     lent = lend_named_files(scratch, project)
-                is_asked = not _why_not_asked(HOSTS[host])
                 _install(scratch, project, options._replace(health=options.health and is_asked), source, host, trust)
                 if is_asked:
                     project.events.note(f"asking {host}, which can take a minute")
-                cells += try_host(scratch, inner, host, required=bool(named), isolated=isolated, lent=lent)
+                cells[host] = try_host(scratch, inner, host, required=bool(named), isolated=isolated, lent=lent)
         trust.save()
-        return cells
+        return [cell for of_host in cells.values() for cell in of_host]
     finally:
         disk.remove(top)
 

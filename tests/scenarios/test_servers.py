@@ -226,6 +226,10 @@ def test_an_absent_host_is_skipped_unless_it_was_named(world):
     assert {cell["result"] for cell in world.run(*command, "--json").json["results"]} == {"skipped"}
     world.run(*command, "--host", "claude", "--junit", "report.xml", code=1)
     assert 'failures="1"' in world.read("report.xml")
+    told = world.run("test", FIXTURES / "kit", "--allow-network")
+    assert "cannot take" not in told.err
+    assert "CAPABILITY" not in told.out
+    assert "skipped on claude: `claude` is not installed" in told.out
 
 
 def test_a_failed_add_leaves_no_approval(world):
