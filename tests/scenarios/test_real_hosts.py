@@ -184,12 +184,13 @@ def test_a_host_gets_the_users_own_set_in_any_folder(world, host):
 
 def test_the_matrix_has_hooks_rules_and_plugins(world):
     failing = write(world.top / "failing", {"hooks.json": hooks_file(SessionStart="no-such-program")})
-    world.run("add", FIXTURES / "guard", FIXTURES / "tabs", FIXTURES / "kit", failing, "--host", "claude")
+    lacking = write(world.top / "lacking", {"hooks.json": hooks_file(SessionStart="python3 no-such-script.py")})
+    world.run("add", FIXTURES / "guard", FIXTURES / "tabs", FIXTURES / "kit", failing, lacking, "--host", "claude")
     code = int(any(TABLE[host].hook_dialect for host in HOSTS))
     results = world.run("test", "--host", ",".join(HOSTS), "--json", code=code).json["results"]
     hooks = [name for name, one in world.listed().items() if one["kind"] == "hook"]
     for cell in results:
-        expected = {"failing": "failed"}.get(cell["capability"], "passed")
+        expected = {"failing": "failed", "lacking": "failed"}.get(cell["capability"], "passed")
         is_untried = cell["capability"] in ("kit", "critic", "remote") or cell["host"] in ("continue", "gemini")
         if cell["capability"] in hooks and TABLE[cell["host"]].hook_dialect is None:
             expected = "skipped"
