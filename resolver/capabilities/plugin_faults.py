@@ -4,9 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from capstore.resolver.capabilities.formats.table import read_plugin
+from capstore.resolver.capabilities.frontmatter import read_document
 from capstore.resolver.capabilities.json_files import read_json_object
 from capstore.resolver.capabilities.manifest_rules import fatal_mistakes
 from capstore.resolver.capabilities.marketplaces import MARKETPLACE, listings_in, read_listing
@@ -50,6 +52,7 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
             manifest = join(found.folder, plugin.MANIFEST)
             causes += plugin.all_faults()
             warnings += [f"{manifest}:1: {one}" for one in _unusable_files(plugin, f"{tree.top}/{found.folder}")]
+            warnings += _front_matter_faults(plugin)
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)
@@ -67,6 +70,20 @@ def _unusable_files(plugin: NativePlugin, plugin_top: str) -> Iterator[str]:
             yield f"a hook or server names {path}, which does not exist"
         elif path in programs and not os.access(f"{plugin_top}/{path}", os.X_OK):
             yield f"a hook runs {path}, which is not executable"
+
+
+def _front_matter_faults(plugin: NativePlugin) -> Iterator[str]:
+    """Those of its commands and subagents. Hosts differ in what they still read of such a file."""
+    commands = plugin.commands.values()
+    for path in (*commands, *plugin.agents.values()):
+        file = plugin.tree.get(path)
+        if not file or not file.is_regular or not path.endswith(".md") or path.lower().endswith("/readme.md"):
+            continue
+        with suppress(BadInput):  # A file that cannot be read is among the plugin's faults.
+            document = read_document(file, path)
+            is_plain_text = not document.fields and not document.body.lstrip().startswith("---")
+            if not (is_plain_text and path in commands):
+                yield from (f"{path}:{line}: {cause}" for line, cause in document.faults)
 
 
 def _located(tree: FolderTree, manifest: str, cause: str) -> str:

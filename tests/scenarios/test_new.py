@@ -99,3 +99,19 @@ def test_validate_warns_of_a_hooks_program_that_is_not_executable(world, start, 
     hooks = hooks_file(Stop=start + '"${CLAUDE_PLUGIN_ROOT}/stop.sh"')
     write(world.project / "kit", {"hooks/hooks.json": hooks, "stop.sh": "true"})
     assert ("stop.sh, which is not executable" in world.run("validate", "kit").err) == is_named
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "told"),
+    [
+        ("agents/a.md", "---\nname: a\ntools: [Read\n---\nReview.", "not valid YAML"),
+        ("agents/a.md", "Review.", "no front matter"),
+        ("commands/c.md", "---\ndescription: Never closed.\nGo.", "no front matter"),
+        ("commands/c.md", "Go.", None),
+    ],
+)
+def test_validate_warns_of_broken_front_matter_in_a_plugins_commands_and_subagents(world, path, text, told):
+    world.run("new", "plugin", "kit")
+    write(world.project / "kit", {path: text})
+    warnings = world.run("validate", "kit", "--json").json["warnings"]
+    assert [one.startswith(f"kit/{path}:") and told in one for one in warnings] == ([True] if told else [])
