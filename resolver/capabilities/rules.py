@@ -18,6 +18,10 @@ from capstore.store.tree import File, Tree, follow, join
 RULE_FOLDERS = ("rules", ".claude/rules", ".cursor/rules", ".github/instructions")
 RULE_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _NO_RULES = ("readme", "changelog", "license", "contributing", "code_of_conduct", "security")
+_OTHER_SORTS = {
+    "command": ({"argument-hint", "allowed-tools"}, r"(^|/)commands/|\.prompt\.md$"),
+    "subagent": ({"tools", "model"}, r"(^|/)agents/|\.(agent|chatmode)\.md$"),
+}
 _EVERY_FILE = {"**", "**/*", "*"}
 _CODE = r"(?ms:^[ \t]*```.*?^[ \t]*```)|`[^`\n]*`"
 _IMPORT = re.compile(rf"{_CODE}|(?<!\S)@(?P<path>[\w./~][^\s`]*?)(?=[.,;:!?)]*(?:\s|\Z))")
@@ -67,7 +71,23 @@ def rule_at(tree: Tree, path: str, default_name: str) -> Found:
     name = _stem(os.path.basename(path))
     if os.path.basename(path).lower() in map(str.lower, RULE_FILES):
         name = f"{default_name}-{name}"
-    return _found(tree, path, name)
+    found = _found(tree, path, name)
+    if not found.error and (sort := _other_sort(tree, path)):
+        warning = (
+            f"{path} looks like a {sort}, but one file is added as a rule, which the model always gets;"
+            f" for a {sort}, add a plugin that has it"
+        )
+        found = replace(found, warnings=(*found.warnings, warning))
+    return found
+
+
+def _other_sort(tree: Tree, path: str) -> str | None:
+    """What a file seems to be by its front matter, folder or suffix, if that is not a rule."""
+    fields = read_document(_regular_file(tree, path), path).fields
+    for sort, (keys, place) in _OTHER_SORTS.items():
+        if fields.keys() & keys or re.search(place, path):
+            return sort
+    return None
 
 
 def _rules_among(tree: Tree, names: dict[str, str]) -> list[Found]:

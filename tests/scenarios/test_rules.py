@@ -1,6 +1,7 @@
 """Rules: found in any host's dialect, and given to each host in its own."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -146,3 +147,18 @@ def test_the_kind_chooses_between_a_rule_and_a_skill_of_one_name(world):
     world.run("add", source, "--kind", "rule", "--only", "style", "--host", "claude")
     assert world.listed()["style"]["kind"] == "rule"
     assert "other" in world.run("add", source, "--kind", "rule", "--only", "other", code=2, error="bad-input").err
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "sort"),
+    [
+        ("agents/critic.md", "Find faults.", "subagent"),
+        ("critic.md", "---\nname: critic\ntools: Read\n---\nFind faults.", "subagent"),
+        ("ship.md", "---\nargument-hint: TAG\n---\nShip it.", "command"),
+        (".agents/rules/style.md", "Be brief.", None),
+    ],
+)
+def test_a_file_that_is_no_rule_is_not_made_one_in_silence(world, path, text, sort):
+    write(world.project, {path: text})
+    told = world.run("add", f"./{path}", "--host", "claude").err
+    assert re.findall(r"looks like a (\w+)", told) == ([sort] if sort else [])
