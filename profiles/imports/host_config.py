@@ -59,8 +59,8 @@ def read_host_config(imported: Imported, data: Any, path: str) -> None:
             imported.replaced.append((name, TakenEntry(file, key)))
     if entries and reader:
         imported.hosts.append(reader.name)
-    if any(path in places for places in imported.wanted_by.values()) and is_tracked(whole_path):
-        project.events.note(f"the servers taken from {path} will start through capstore, so each teammate needs that")
+    if entries and is_tracked(whole_path):
+        imported.team_configs.append(path)
 
 
 def _settings_of(project: Project, host: Host | None) -> Iterator[dict[str, Any]]:

@@ -60,6 +60,8 @@ class Imported:
     """The files that the user has named."""
     shipped: set[str] = field(default_factory=set)
     """The files that came with the repository, and that the user has not named."""
+    team_configs: list[str] = field(default_factory=list)
+    """The hosts' configs with servers that git tracks."""
     relocations: dict[str, str | None] = field(default_factory=dict)
     """The user's folders that are taken over, each with its new place, or None for the backup."""
     replaces_files: bool = False

@@ -28,6 +28,19 @@ def name_what_stays_behind(imported: Imported) -> None:
             if names:
                 advice = f"to move one, uninstall it there and run `{command} SOURCE --all`"
                 imported.left_out(path, f"{', '.join(names)}, which {host.name} has installed itself; {advice}")
+    if places := _of_this_subfolder(project):
+        project.events.warn(
+            f"left out this folder's {', '.join(places)}, since the project is {project.root};"
+            " to take them, run `capstore init --inherit` here, and import again"
+        )
+
+
+def _of_this_subfolder(project: Project) -> list[str]:
+    """The skills and servers of the working folder, if that is not the project's top."""
+    if project.is_global or os.path.samefile(".", project.root):
+        return []
+    places = {place for host in HOSTS.values() for place in (*host.project.skills, *host.project.servers)}
+    return sorted(filter(os.path.exists, places))
 
 
 def _personal_servers(project: Project, host: Host) -> Iterator[tuple[str, list[str]]]:

@@ -69,6 +69,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
         for name in selection.addition.requests:
             for warning in imported.warnings.get(name, ()):
                 project.events.warn(warning)
+        _note_team_servers(imported, selection.addition)
         _note_new_names(project, imported, outcome)
         _warn_of_differing_skills(project, selection.addition, digests, outcome)
         return outcome
@@ -188,6 +189,14 @@ def _select(imported: Imported, hosts: Sequence[str]) -> Selection:
     # What came with the repository, and was not named, is no more trusted than its manifest would be.
     shipped = [name for name in requests if imported.origins[name] in imported.shipped]
     return enter_requests(state, imported.pinner, files, requests, profile, edits, imported.extends, shipped)
+
+
+def _note_team_servers(imported: Imported, addition: Addition) -> None:
+    for path in imported.team_configs:
+        if any(path in imported.wanted_by[name] for name in addition.requests):
+            imported.project.events.note(
+                f"the servers taken from {path} will start through capstore, so each teammate needs that"
+            )
 
 
 def _note_new_names(project: Project, imported: Imported, outcome: Outcome) -> None:

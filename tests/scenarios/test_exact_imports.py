@@ -282,3 +282,22 @@ def test_the_team_is_said_to_need_capstore_for_committed_servers(world, is_commi
     if is_committed:
         world.commit(world.project)
     assert ("each teammate needs that" in world.run("import", "--no-health", "--trust").err) == is_committed
+
+
+def test_the_team_is_not_said_to_need_capstore_for_servers_that_stay(world):
+    write(world.project, {".claude/skills/own/SKILL.md": skill("own")})
+    config(world, {"broken": {"command": "false"}})
+    world.commit(world.project)
+    told = world.run("import", "--trust").err
+    assert "left out `broken`" in told
+    assert "each teammate needs that" not in told
+
+
+def test_an_import_in_a_subfolder_says_how_to_take_that_folders_skills(world):
+    write(world.project, {".claude/skills/top/SKILL.md": skill("top"), "web/.claude/skills/ui/SKILL.md": skill("ui")})
+    assert "init --inherit" not in world.run("import").err
+    web = world.project / "web"
+    assert "left out this folder's .claude/skills" in world.run("import", cwd=web).err
+    world.run("init", "--inherit", cwd=web)
+    world.run("import", cwd=web)
+    assert (web / "capabilities/ui/SKILL.md").is_file()
