@@ -24,13 +24,13 @@ from capstore.profiles.wiring.installed_plugins import (
 )
 from capstore.profiles.wiring.places import scope_of
 from capstore.profiles.wiring.plugin_data import steps_to_carry_over
-from capstore.resolver.capabilities.marketplaces import listings_in, read_listing
+from capstore.resolver.capabilities.marketplaces import listings_in, needs_listed_name, read_listing
 from capstore.resolver.capabilities.native_plugin import plugin_manifest
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
-from capstore.schemas.places import is_within
+from capstore.schemas.places import PLUGIN_MANIFEST, is_within
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
 from capstore.schemas.text import count
@@ -131,6 +131,9 @@ def _plugin(
         )
     if elsewhere:
         request = Request(**shared_fields(Source, elsewhere))
+        far = open_source(imported, request, None, where)
+        if needs_listed_name(far.tree, far.folder, listing):
+            raise CannotKeep(f"it has no {PLUGIN_MANIFEST}, so its parts would be renamed")
     request = replace(request, kind="bundle", native=True)
     if is_commit(commit) and request.git and not is_commit(request.ref):
         with suppress(FetchFailed, BadInput):

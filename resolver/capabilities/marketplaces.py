@@ -6,8 +6,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from capstore.resolver.capabilities.json_files import as_list, read_json_object
-from capstore.resolver.capabilities.native_plugin import COMPONENTS, ONLY_LISTED_SKILLS, is_inside
-from capstore.resolver.capabilities.plugins import describe_plugin, stated_traits
+from capstore.resolver.capabilities.native_plugin import (
+    COMPONENTS,
+    LISTED_NAME,
+    ONLY_LISTED_SKILLS,
+    NativePlugin,
+    is_inside,
+)
+from capstore.resolver.capabilities.plugins import describe_plugin, is_plugin, stated_traits
 from capstore.schemas.errors import BadInput
 from capstore.schemas.names import slug
 from capstore.schemas.source import Source, check_source
@@ -93,7 +99,14 @@ def listed_keys_for(tree: Tree, folder: str, name: str) -> str | None:
         fitting = [listing for listing in fitting if listing.name == name]
     if not fitting:
         return None
-    return _listed_keys(fitting[0], is_whole_marketplace=folder == fitting[0].top)
+    return _keys_for_folder(tree, folder, fitting[0])
+
+
+def needs_listed_name(tree: Tree, folder: str, listing: MarketEntry) -> bool:
+    """Whether only its marketplace says what Claude calls a plugin: another tool's manifest or a slug would mislead."""
+    if tree.get(join(folder, NativePlugin.MANIFEST)):
+        return False
+    return is_plugin(tree, folder) or listing.entry.get("name", listing.name) != listing.name
 
 
 def folder_of(tree: Tree, listing: MarketEntry) -> str:
@@ -112,7 +125,7 @@ def read_listing(tree: Tree, listing: MarketEntry) -> tuple[str, Source | None, 
     traits = stated_traits(listing.entry)
     if listing.is_local:
         folder = folder_of(tree, listing)
-        traits = replace(traits, listing=_listed_keys(listing, is_whole_marketplace=folder == listing.top))
+        traits = replace(traits, listing=_keys_for_folder(tree, folder, listing))
         return folder, None, describe_plugin(tree, folder, traits)
     source = _remote_source(listing)
     if source.npm:
@@ -122,7 +135,7 @@ def read_listing(tree: Tree, listing: MarketEntry) -> tuple[str, Source | None, 
     # A marketplace has no channels. What can move counts as beta, and is pinned when it is added.
     if not is_commit(source.ref) and not (source.npm and traits.version):
         traits = replace(traits, channel="beta")
-    return listing.top, source, replace(traits, listing=_listed_keys(listing, is_whole_marketplace=False))
+    return listing.top, source, replace(traits, listing=_as_listing(_components(listing)))
 
 
 def _remote_source(listing: MarketEntry) -> Source:
@@ -143,10 +156,20 @@ def _remote_source(listing: MarketEntry) -> Source:
     return source
 
 
-def _listed_keys(listing: MarketEntry, *, is_whole_marketplace: bool) -> str | None:
-    keys = {key: listing.entry[key] for key in COMPONENTS if listing.entry.get(key)}
-    if is_whole_marketplace and "skills" in keys:
+def _keys_for_folder(tree: Tree, folder: str, listing: MarketEntry) -> str | None:
+    keys = _components(listing)
+    if folder == listing.top and "skills" in keys:
         keys[ONLY_LISTED_SKILLS] = True
+    if needs_listed_name(tree, folder, listing):
+        keys[LISTED_NAME] = str(listing.entry.get("name") or listing.name)
+    return _as_listing(keys)
+
+
+def _components(listing: MarketEntry) -> dict[str, Any]:
+    return {key: listing.entry[key] for key in COMPONENTS if listing.entry.get(key)}
+
+
+def _as_listing(keys: dict[str, Any]) -> str | None:
     if not keys:
         return None
     return json.dumps(keys, sort_keys=True)

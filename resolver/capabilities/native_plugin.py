@@ -24,6 +24,8 @@ COMPONENTS = (
 """The keys of a manifest that a marketplace's entry may have too."""
 ONLY_LISTED_SKILLS = "onlyListedSkills"
 """In a listing: the plugin is all of its marketplace, and so has only those of the skills that the listing names."""
+LISTED_NAME = "name"
+"""In a listing: the plugin has no manifest of Claude's. This is its name, and other tools' manifests do not count."""
 _USUAL_FOLDERS = {"commands": "commands", "agents": "agents", "outputStyles": "output-styles"}
 _FOR_CLAUDE_ALONE = {
     "language servers": ("lspServers", ".lsp.json"),
@@ -65,7 +67,8 @@ class NativePlugin:
         self._where = join(folder, self.MANIFEST)
         self._listed = read_listed_keys(listing)
         self._has_only_listed_skills = self._listed.pop(ONLY_LISTED_SKILLS, False)
-        self.manifest = self._read_manifest()
+        listed_name = self._listed.pop(LISTED_NAME, None)
+        self.manifest = {"name": listed_name} if listed_name else self._read_manifest()
         self.name = str(self.manifest.get("name") or "")
         """What Claude is to call it. Its texts refer to its parts by the manifest's name."""
         for key, value in self._listed.items():

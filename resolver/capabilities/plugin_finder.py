@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from capstore.resolver.capabilities.finder import Found, capability_folders
 from capstore.resolver.capabilities.formats.table import FORMATS, formats_of, read_plugin
+from capstore.resolver.capabilities.json_files import read_json_object
 from capstore.resolver.capabilities.marketplaces import (
     MarketEntry,
     folder_of,
@@ -81,7 +82,7 @@ def _listed(tree: Tree, listing: MarketEntry) -> Found | None:
         _, _, traits = read_listing(tree, listing)
     except BadInput as error:
         return Found(folder, listing.name, BARE_PLUGIN, error=error)
-    stated = str(plugin_manifest(tree, folder).get("name", ""))
+    stated = str(read_json_object(tree, join(folder, NativePlugin.MANIFEST)).get("name", ""))
     name = listing.name
     if folder != listing.top or not traits.listing:
         name = slug(stated) or name

@@ -13,7 +13,7 @@ from capstore.schemas.source import Source
 from capstore.schemas.traits import Traits
 from capstore.store import disk
 
-_LAYOUT = 3
+_LAYOUT = 4
 """The version of an index's format. Raise it when the same catalog would be indexed differently."""
 _TABLES = """
     CREATE TABLE entries (name TEXT, words TEXT, data TEXT); CREATE INDEX by_name ON entries (name);

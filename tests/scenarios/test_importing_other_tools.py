@@ -364,3 +364,43 @@ def test_the_users_copy_of_a_plugin_comes_before_another_projects(world, flags):
     write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": {"kit@acme": records}})})
     world.run("import", *flags)
     assert world.run("info", "kit", "--json", *flags).json["commit"] == new
+
+
+def enable(world, name, source):
+    market = {
+        ".claude-plugin/marketplace.json": json.dumps({"name": "acme", "plugins": [{"name": name, "source": source}]})
+    }
+    world.repository("acme/market", market)
+    markets = {"acme": {"source": {"source": "github", "repo": "acme/market"}}}
+    settings = {"enabledPlugins": {f"{name}@acme": True}, "extraKnownMarketplaces": markets}
+    write(world.project, {".claude/settings.json": json.dumps(settings)})
+
+
+FOR_ANOTHER_TOOL = json.dumps({"name": "long-name", "logo": "a.svg", "mcpServers": {"theirs": {"command": "cat"}}})
+
+
+@pytest.mark.parametrize(
+    ("name", "manifests"),
+    [
+        ("pg", {".cursor-plugin/plugin.json": FOR_ANOTHER_TOOL}),
+        ("pg", {".codex-plugin/plugin.json": FOR_ANOTHER_TOOL}),
+        ("My_Pg", {}),
+    ],
+)
+@pytest.mark.parametrize("source", ["./", "./inner"])
+def test_a_plugin_without_claudes_manifest_keeps_its_marketplaces_name(world, name, manifests, source):
+    world.pose_as_github()
+    files = skills("tune") | manifests
+    world.repository("acme/market", {f"{source}/{path}": text for path, text in files.items()})
+    enable(world, name, source)
+    assert "runs by itself" not in world.run("import").err
+    (manifest,) = world.project.glob(".claude/skills/*/.claude-plugin/plugin.json")
+    assert json.loads(manifest.read_text()) == {"name": name}
+    world.run("sync", "--frozen")
+
+
+def test_a_plugin_of_another_repository_stays_if_it_would_lose_its_marketplaces_name(world):
+    world.pose_as_github()
+    world.repository("acme/far", skills("tune") | {".cursor-plugin/plugin.json": FOR_ANOTHER_TOOL})
+    enable(world, "pg", {"source": "github", "repo": "acme/far"})
+    assert "its parts would be renamed" in world.run("import", code=2, error="bad-input").err
