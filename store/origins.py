@@ -87,10 +87,10 @@ def named_by_ignore_files(folder: str) -> set[str]:
     return set(os.fsdecode(listed.stdout).split("\0")[:-1])
 
 
-def files_that_mention(folder: str, text: str) -> list[str]:
-    """The text files below a folder that have these words, but for those that git ignores."""
+def files_that_mention(folder: str, *texts: str) -> list[str]:
+    """The text files below a folder that have any of these words, but for those that git ignores."""
     scope = ["--untracked"] if work_tree(folder) else ["--no-index", "--exclude-standard"]
-    listed = git_in(folder, "grep", *scope, "--no-full-name", "-lIFz", "-e", text)
+    listed = git_in(folder, "grep", *scope, "--no-full-name", "-lIFz", *(f"-e{text}" for text in texts))
     return os.fsdecode(listed.stdout).split("\0")[:-1]
 
 

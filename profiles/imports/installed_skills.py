@@ -10,6 +10,7 @@ from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
 from capstore.profiles.imports.imported import Imported
 from capstore.profiles.imports.name_clashes import is_our_link, name_clashes
+from capstore.profiles.imports.old_names import old_names
 from capstore.profiles.imports.repository_skills import RepositorySkills
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction.copies import digest_at
@@ -55,9 +56,9 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
             continue
         if name not in digests:
             digests[name] = digest_at(project.path(place), as_copied=True)
-        if (entry := os.path.basename(place)) != name:
+        if lost := " or ".join(f"`{old}`" for old in old_names(project, name, place)):
             imported.warnings.setdefault(name, []).append(
-                f"{place} is `{name}` from now on, and no longer `{entry}`; a teammate's settings for it have to follow"
+                f"{place} is `{name}` from now on, and no longer {lost}; a teammate's settings for it have to follow"
             )
         if name in imported.requests:
             imported.relocations.setdefault(place, None)

@@ -1,18 +1,18 @@
 """Names that `import` cannot take, because something else of the user's would have to make way, or stop applying."""
 
 import os
-import re
 from collections.abc import Collection, Mapping
 
 from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.imported import Imported, usable_name
+from capstore.profiles.imports.old_names import file_that_uses, old_names
+from capstore.profiles.project.project import Project
 from capstore.profiles.transaction.copies import digest_at, holds_only_litter
-from capstore.profiles.wiring.installed_plugins import ENABLED, settings_files
+from capstore.profiles.wiring.installed_plugins import ENABLED
 from capstore.profiles.wiring.name_overlaps import commands_that_skills_hide
 from capstore.profiles.wiring.places import scope_of
 from capstore.schemas.places import STATE_FOLDER
-from capstore.schemas.text import read_text
 from capstore.store import disk
 
 
@@ -36,8 +36,8 @@ def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: C
             reasons[name] = f"it would take the place of {in_the_way[0]}; rename one"
         elif command := _newly_hidden_command(imported, commands, name, own):
             reasons[name] = f"it would be run in place of {command}; rename one"
-        elif setting := _setting_for_old_name(imported, name, own):
-            reasons[name] = f"{setting} would no longer apply to it; make its `name` and its folder agree"
+        elif use := _use_of_old_name(imported.project, name, own):
+            reasons[name] = f"{use} would no longer apply to it; call it `{name}` there, and in its folder and `name`"
         elif name not in imported.requests and _differ(imported, own):
             reasons[name] = f"{' and '.join(own)} have one name and different files; rename one, or make them equal"
     return reasons
@@ -69,12 +69,10 @@ def _newly_hidden_command(
     return None
 
 
-def _setting_for_old_name(imported: Imported, name: str, places: list[str]) -> str | None:
-    """A host's settings block or allow a skill by its folder's name, which it loses if its front matter has another."""
-    for old in sorted(set(map(os.path.basename, places)) - {name}):
-        for path in (path for host in HOSTS.values() for path in settings_files(imported.project, host)):
-            if re.search(rf'["(]{re.escape(old)}[")\s:]', read_text(path) or ""):
-                return f"what {path} says of `{old}`"
+def _use_of_old_name(project: Project, name: str, places: list[str]) -> str | None:
+    for old in dict.fromkeys(old for place in places for old in old_names(project, name, place)):
+        if path := file_that_uses(project, old):
+            return f"what {path} says of `{old}`"
     return None
 
 

@@ -80,7 +80,7 @@ def describe(tree: Tree, folder: str, default_name: str) -> Found | None:
     if document.fields and not document.text("description"):
         faults.append((2, "it has no description"))
     if document.fields and document.text("name") != name:
-        faults.append((document.lines.get("name", 2), f"it has no name that hosts accept, and is called `{name}`"))
+        faults.append((document.lines.get("name", 2), f"it has no name that all hosts take, and is called `{name}`"))
     warnings = [f"{path}:{line}: {cause}; hosts get a mended copy" for line, cause in faults]
     warnings += [f"{path}:{line}: {cause}" for line, cause in document.oddities]
     metadata = document.fields.get("metadata")

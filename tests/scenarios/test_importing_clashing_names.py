@@ -72,3 +72,28 @@ def test_a_skill_does_not_hide_a_command_in_silence(world):
     assert list(world.listed()) == ["free"]
     said = world.run("add", write(world.top / "other", {"SKILL.md": skill("ship")}), "--backup").err
     assert "claude runs the skill `ship` in place of .claude/commands/ship.md" in said
+
+
+@pytest.mark.parametrize(
+    ("files", "stays"),
+    [
+        ({".claude/skills/ship/SKILL.md": skill("team:ship", "Run `bash .claude/skills/ship/go.sh`.")}, True),
+        ({"Makefile": "ship:\n\tsh .agents/skills/ship/go.sh\n"}, True),
+        ({".claude/commands/fix.md": "Then run `/team:ship`."}, True),
+        ({".claude/commands/fix.md": "Then run /ship."}, True),
+        ({".github/workflows/nightly.yml": 'prompt: "$team:ship now"'}, True),
+        ({".claude/settings.json": '{"permissions": {"allow": ["Skill(team:*)"]}}'}, True),
+        ({"README.md": "We ship from src/ship, with /shipping and /ship-it."}, False),
+    ],
+)
+def test_a_skill_is_not_renamed_while_a_file_calls_it_or_has_its_path(world, files, stays):
+    write(world.project, FREE | {".claude/skills/ship/SKILL.md": skill("team:ship")} | files)
+    said = world.run("import").err
+    assert ("team-ship" not in world.listed()) == stays
+    assert (next(iter(files)) if stays else "no longer `ship` or `team:ship`") in said
+
+
+def test_a_users_skill_is_not_renamed_while_a_command_of_theirs_calls_it(world):
+    write(world.home, FREE | {".claude/skills/old/SKILL.md": skill("new"), ".claude/commands/go.md": "Run /old."})
+    assert "commands/go.md says of `old`" in world.run("import", "--global").err
+    assert list(world.listed("--global")) == ["free"]
