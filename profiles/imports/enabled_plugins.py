@@ -13,6 +13,7 @@ from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
+from capstore.profiles.imports.old_names import file_that_uses
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
@@ -24,8 +25,9 @@ from capstore.profiles.wiring.installed_plugins import (
 )
 from capstore.profiles.wiring.places import scope_of
 from capstore.profiles.wiring.plugin_data import steps_to_carry_over
-from capstore.resolver.capabilities.marketplaces import listings_in, needs_listed_name, read_listing
-from capstore.resolver.capabilities.native_plugin import plugin_manifest
+from capstore.resolver.capabilities.finder import describe
+from capstore.resolver.capabilities.marketplaces import listed_keys_for, listings_in, needs_listed_name, read_listing
+from capstore.resolver.capabilities.native_plugin import NativePlugin, plugin_manifest
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
@@ -66,6 +68,7 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             opened = open_source(imported, request, commit, path)
+            _refuse_to_rename(project, plugin, opened)
             _warn_of_edits(imported, usable_name(plugin), opened, installed)
             _warn_of_secrets(imported, host, plugin, opened)
             _warn_of_uses(imported, host, plugin)
@@ -92,6 +95,15 @@ def _refuse_to_strand(project: Project, host: Host, key: str) -> None:
     """The host keeps a plugin's settings and data under its id, and ours has another."""
     if steps := steps_to_carry_over(project, host, key, f"{key.partition('@')[0]}@{OUR_MARKETPLACE}"):
         raise CannotKeep(f"it would lose its settings or data; {', and '.join(steps)}, then import again")
+
+
+def _refuse_to_rename(project: Project, name: str, source: Opened) -> None:
+    """A skill at a plugin's top loses the plugin's prefix."""
+    plugin = NativePlugin(source.tree, source.folder, listed_keys_for(source.tree, source.folder, slug(name)))
+    if plugin.folder in plugin.skills.values() and (skill := describe(source.tree, source.folder, name)):
+        old = f"{plugin.name or name}:{skill.name}"
+        if path := file_that_uses(project, old):
+            raise CannotKeep(f"what {path} says of `{old}` would no longer apply, since that would lose its prefix")
 
 
 def _marketplace(imported: Imported, host: Host, name: str, settings: dict[str, Any]) -> Request:

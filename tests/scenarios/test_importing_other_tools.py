@@ -404,3 +404,14 @@ def test_a_plugin_of_another_repository_stays_if_it_would_lose_its_marketplaces_
     world.repository("acme/far", skills("tune") | {".cursor-plugin/plugin.json": FOR_ANOTHER_TOOL})
     enable(world, "pg", {"source": "github", "repo": "acme/far"})
     assert "its parts would be renamed" in world.run("import", code=2, error="bad-input").err
+
+
+@pytest.mark.parametrize(("rule", "stays"), [("Skill(kit:tune)", True), ("Skill(other:tune)", False)])
+def test_a_plugin_stays_if_a_rule_needs_the_prefix_that_its_top_skill_would_lose(world, rule, stays):
+    world.pose_as_github()
+    files = {"kit/SKILL.md": skill("tune"), "kit/.claude-plugin/plugin.json": '{"name": "kit"}'}
+    world.repository("acme/market", files)
+    enable(world, "kit", "./kit")
+    write(world.home, {".claude/settings.json": json.dumps({"permissions": {"deny": [rule]}})})
+    assert ("says of `kit:tune`" in world.run("import", code=None).err) == stays
+    assert (world.project / ".claude/skills/kit").exists() != stays
