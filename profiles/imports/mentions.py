@@ -1,4 +1,4 @@
-"""The project's own files that name a folder whose skills an import turns into links."""
+"""The project's own files that name a folder whose skills an import turns into links, or that would fill it again."""
 
 import os
 
@@ -10,6 +10,7 @@ from capstore.schemas.text import count
 from capstore.store.origins import files_that_mention
 
 _MOST_NAMED = 4
+_INSTALLERS = ("skills add", "skills experimental_install", "apm install", "rulesync generate", "ruler apply")
 
 
 def mention_warnings(imported: Imported) -> list[str]:
@@ -34,4 +35,22 @@ def mention_warnings(imported: Imported) -> list[str]:
             "  a workflow that uses them has to run `capstore sync` first, and a search passes over links;"
             ' `link-mode = "vendor"` avoids both'
         )
+    if taken:
+        warnings += _installer_warnings(project.root, ours)
     return warnings
+
+
+def _installer_warnings(root: str, ours: list[str]) -> list[str]:
+    found = files_that_mention(root, *_INSTALLERS)
+    scripts = [path for path in found if _is_script(path) and not any(is_within(path, place) for place in ours)]
+    if not scripts:
+        return []
+    return [
+        f"another installer may run from {', '.join(scripts[:_MOST_NAMED])}, and put its own copies back;"
+        " run `capstore sync` there instead"
+    ]
+
+
+def _is_script(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    return name in ("package.json", "makefile", "justfile") or name.endswith((".sh", ".yml", ".yaml"))

@@ -415,3 +415,10 @@ def test_a_plugin_stays_if_a_rule_needs_the_prefix_that_its_top_skill_would_lose
     write(world.home, {".claude/settings.json": json.dumps({"permissions": {"deny": [rule]}})})
     assert ("says of `kit:tune`" in world.run("import", code=None).err) == stays
     assert (world.project / ".claude/skills/kit").exists() != stays
+
+
+@pytest.mark.parametrize(("path", "is_named"), [("package.json", True), ("README.md", False)])
+def test_a_script_that_would_install_the_skills_again_is_named(world, path, is_named):
+    text = json.dumps({"scripts": {"prepare": "skills add acme/skills -y"}})
+    write(world.project, {".claude/skills/own/SKILL.md": skill("own"), path: text})
+    assert (f"another installer may run from {path}" in world.run("import").err) == is_named
