@@ -20,7 +20,6 @@ from capstore.schemas.errors import BadInput
 from capstore.schemas.names import is_name
 from capstore.schemas.text import read_text
 from capstore.store import disk
-from capstore.store.origins import is_tracked
 
 _USUAL_KEY = "mcpServers"
 
@@ -59,8 +58,8 @@ def read_host_config(imported: Imported, data: Any, path: str) -> None:
             imported.replaced.append((name, TakenEntry(file, key)))
     if entries and reader:
         imported.hosts.append(reader.name)
-    if entries and is_tracked(whole_path):
-        imported.team_configs.append(path)
+    if entries:
+        imported.server_configs.append(path)
 
 
 def _settings_of(project: Project, host: Host | None) -> Iterator[dict[str, Any]]:

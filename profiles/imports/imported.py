@@ -60,8 +60,10 @@ class Imported:
     """The files that the user has named."""
     shipped: set[str] = field(default_factory=set)
     """The files that came with the repository, and that the user has not named."""
-    team_configs: list[str] = field(default_factory=list)
-    """The hosts' configs with servers that git tracks."""
+    server_configs: list[str] = field(default_factory=list)
+    """The hosts' configs that have servers."""
+    with_scripts: list[str] = field(default_factory=list)
+    """The skills whose scripts showed no sign of needing their present folder."""
     relocations: dict[str, str | None] = field(default_factory=dict)
     """The user's folders that are taken over, each with its new place, or None for the backup."""
     replaces_files: bool = False

@@ -135,9 +135,7 @@ def _leave_bound_skills(imported: Imported, skills: list[_Installed], staying: d
         if path in reasons:
             imported.leave(skill.name, skill.place, reasons[path])
         elif has_scripts(path):
-            imported.warnings.setdefault(skill.name, []).append(
-                f"the scripts of `{skill.name}` now run from a read-only copy in the store; try them once"
-            )
+            imported.with_scripts.append(skill.name)
 
 
 def _take(imported: Imported, name: str, place: str, source: str, moves: dict[str, str]) -> None:

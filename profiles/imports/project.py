@@ -7,7 +7,7 @@ from typing import Any
 from capstore.profiles.change.commit import SpeaksSse
 from capstore.profiles.change.edits import host_edits
 from capstore.profiles.change.files import active_profile, parse_files
-from capstore.profiles.change.intent import Addition, Intent
+from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.lock import lock
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.select import Selection, enter_requests
@@ -17,6 +17,7 @@ from capstore.profiles.change.state import changing
 from capstore.profiles.configs import formats
 from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.imports.afterwards import tell_what_differs
 from capstore.profiles.imports.apm import APM_LOCK, read_apm
 from capstore.profiles.imports.enabled_plugins import read_enabled_plugins
 from capstore.profiles.imports.fable import read_binding
@@ -30,15 +31,12 @@ from capstore.profiles.imports.needed_plugins import leave_needed_plugins
 from capstore.profiles.imports.server_json import read_server_json
 from capstore.profiles.imports.skills_lock import read_skills_lock, users_skills_lock
 from capstore.profiles.project.project import Options, Project
-from capstore.profiles.transaction.copies import digest_at
 from capstore.profiles.wiring.installed_plugins import ENABLED
 from capstore.profiles.wiring.outside_links import is_shipped, reading_approval
 from capstore.profiles.wiring.places import scope_of
 from capstore.resolver.locking.locker import Update
 from capstore.resolver.requests.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, Conflict, FetchFailed, RolledBack
-from capstore.schemas.names import is_name, slug
-from capstore.schemas.places import STATE_FOLDER
 from capstore.schemas.text import read_text
 from capstore.store.origins import is_tracked
 
@@ -66,12 +64,7 @@ def import_files(project: Project, options: Options, paths: Sequence[str], hosts
                 outcome = _attempt(imported, selection)
         for warning in mentions:
             project.events.warn(warning)
-        for name in selection.addition.requests:
-            for warning in imported.warnings.get(name, ()):
-                project.events.warn(warning)
-        _note_team_servers(imported, selection.addition)
-        _note_new_names(project, imported, outcome)
-        _warn_of_differing_skills(project, selection.addition, digests, outcome)
+        tell_what_differs(imported, selection.addition, digests, outcome)
         return outcome
 
 
@@ -189,38 +182,3 @@ def _select(imported: Imported, hosts: Sequence[str]) -> Selection:
     # What came with the repository, and was not named, is no more trusted than its manifest would be.
     shipped = [name for name in requests if imported.origins[name] in imported.shipped]
     return enter_requests(state, imported.pinner, files, requests, profile, edits, imported.extends, shipped)
-
-
-def _note_team_servers(imported: Imported, addition: Addition) -> None:
-    for path in imported.team_configs:
-        if any(path in imported.wanted_by[name] for name in addition.requests):
-            imported.project.events.note(
-                f"the servers taken from {path} will start through capstore, so each teammate needs that"
-            )
-
-
-def _note_new_names(project: Project, imported: Imported, outcome: Outcome) -> None:
-    taken = imported.takeover().entries
-    for name, entry in imported.replaced:
-        if entry in taken and not is_name(name) and any(step["path"] == entry.place for step in outcome.plan):
-            project.events.note(f"{entry.place}: `{name}` is called `{slug(name)}` from now on")
-
-
-def _warn_of_differing_skills(
-    project: Project, addition: Addition, digests: dict[str, str | None], outcome: Outcome
-) -> None:
-    _, farm = outcome.farms[addition.profile]
-    for name, before in digests.items():
-        if name not in addition.requests:
-            continue
-        if before == digest_at(project.store.path(f"{farm}/skills/{name}"), as_copied=True):
-            continue
-        cause = (
-            "had front matter that not every host loads, files that git ignores, or no word of its pinned packages;"
-            f" `diff -r {addition.requests[name].path} {STATE_FOLDER}/current/skills/{name}` shows which"
-        )
-        if addition.requests[name].git:
-            cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
-        elif (addition.requests[name].path or "").partition("/")[0] in GENERATORS:
-            cause = "was older, or was adapted to its host"
-        project.events.warn(f"`{name}` differs from the copy that was installed: that {cause}")

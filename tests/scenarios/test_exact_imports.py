@@ -301,3 +301,10 @@ def test_an_import_in_a_subfolder_says_how_to_take_that_folders_skills(world):
     world.run("init", "--inherit", cwd=web)
     world.run("import", cwd=web)
     assert (web / "capabilities/ui/SKILL.md").is_file()
+
+
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_servers_that_git_ignored_do_not_reach_the_team_in_silence(world, is_ignored):
+    world.commit(world.project, {".gitignore": ".mcp.json" if is_ignored else "*.log"})
+    config(world, {"notes": {"command": "cat"}})
+    assert ("your team will get notes" in world.run("import", "--no-health").err) == is_ignored
