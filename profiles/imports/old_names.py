@@ -36,7 +36,7 @@ def file_that_uses(project: Project, old: str) -> str | None:
         as_setting += rf"|\({re.escape(old.partition(':')[0])}:\*"
     for path in (path for host in HOSTS.values() for path in settings_files(project, host)):
         if re.search(as_setting, read_text(path) or ""):
-            return path
+            return project.place(path)
     as_path_or_call = re.compile(rf"(\.\w+/skills/|(?<![^\s`'\"(])[/$]|Skill\(){re.escape(old)}(?![\w-])")
     for folder in _folders_to_search(project):
         for inner in files_that_mention(folder, f"/{old}", f"${old}", f"({old}"):
