@@ -68,7 +68,7 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             opened = open_source(imported, request, commit, path)
-            _refuse_to_rename(project, plugin, opened)
+            _refuse_to_rename(imported, plugin, opened)
             _warn_of_edits(imported, usable_name(plugin), opened, installed)
             _warn_of_secrets(imported, host, plugin, opened)
             _warn_of_uses(imported, host, plugin)
@@ -97,12 +97,17 @@ def _refuse_to_strand(project: Project, host: Host, key: str) -> None:
         raise CannotKeep(f"it would lose its settings or data; {', and '.join(steps)}, then import again")
 
 
-def _refuse_to_rename(project: Project, name: str, source: Opened) -> None:
-    """A skill at a plugin's top loses the plugin's prefix."""
+def _refuse_to_rename(imported: Imported, name: str, source: Opened) -> None:
+    """Of two plugins with one prefix, one would get another. A skill at a plugin's top loses its prefix."""
     plugin = NativePlugin(source.tree, source.folder, listed_keys_for(source.tree, source.folder, slug(name)))
+    prefix = plugin.name or name
+    first = imported.plugin_prefixes.setdefault(slug(prefix), name)
+    if first != name:
+        imported.untouched.add(usable_name(first))
+        raise CannotKeep(f"its parts and those of `{first}` are all called `{prefix}:…`; turn one of the two off")
     if plugin.folder in plugin.skills.values() and (skill := describe(source.tree, source.folder, name)):
-        old = f"{plugin.name or name}:{skill.name}"
-        if path := file_that_uses(project, old):
+        old = f"{prefix}:{skill.name}"
+        if path := file_that_uses(imported.project, old):
             raise CannotKeep(f"what {path} says of `{old}` would no longer apply, since that would lose its prefix")
 
 

@@ -62,6 +62,8 @@ class Imported:
     """The files that came with the repository, and that the user has not named."""
     server_configs: list[str] = field(default_factory=list)
     """The hosts' configs that have servers."""
+    plugin_prefixes: dict[str, str] = field(default_factory=dict)
+    """For each name that the host puts before a plugin's parts: the first plugin that has it."""
     with_scripts: list[str] = field(default_factory=list)
     """The skills whose scripts showed no sign of needing their present folder."""
     relocations: dict[str, str | None] = field(default_factory=dict)

@@ -422,3 +422,20 @@ def test_a_script_that_would_install_the_skills_again_is_named(world, path, is_n
     text = json.dumps({"scripts": {"prepare": "skills add acme/skills -y"}})
     write(world.project, {".claude/skills/own/SKILL.md": skill("own"), path: text})
     assert (f"another installer may run from {path}" in world.run("import").err) == is_named
+
+
+def test_two_entries_for_one_plugin_stay_with_claude(world):
+    world.pose_as_github()
+    listed = [{"name": name, "source": "./kit"} for name in ("old", "older")] + [{"name": "free", "source": "./free"}]
+    files = {f"{name}/{path}": text for name in ("kit", "free") for path, text in plugin(name).items()}
+    market = {".claude-plugin/marketplace.json": json.dumps({"name": "acme", "plugins": listed})}
+    world.repository("acme/market", files | market)
+    markets = {"acme": {"source": {"source": "github", "repo": "acme/market"}}}
+    enabled = {f"{entry['name']}@acme": True for entry in listed}
+    write(
+        world.project,
+        {".claude/settings.json": json.dumps({"enabledPlugins": enabled, "extraKnownMarketplaces": markets})},
+    )
+    assert "are all called `kit:…`" in world.run("import").err
+    assert list(json.loads(world.read(".claude/settings.json"))["enabledPlugins"]) == ["old@acme", "older@acme"]
+    assert os.listdir(world.project / ".claude/skills") == ["free"]
