@@ -27,6 +27,7 @@ from capstore.profiles.wiring.name_overlaps import refuse_hiding
 from capstore.profiles.wiring.next_steps import next_steps
 from capstore.profiles.wiring.outside_links import writing_approvals
 from capstore.profiles.wiring.places import Layout, WantedEntry, empty_layout, resolve_place
+from capstore.profiles.wiring.stale_entries import add_leftovers
 from capstore.resolver.policy.policy import Policy
 from capstore.schemas.errors import Conflict
 from capstore.schemas.places import MANIFEST, PATCHES, PERSONAL_MANIFEST, STATE_FOLDER, is_within
@@ -175,10 +176,9 @@ def _layout(state: ProjectState, target: Target, intent: Intent) -> Layout:
     for place, key, host in intent.takeover.entries:
         if place in layout.configs or host in wiring["hosts"]:
             layout.want(place, formats.named_by(place), WantedEntry(key, None))
-    if target.root and not target.held and not project.is_global and not state.is_in_step():
-        from capstore.profiles.wiring.stale_entries import add_leftovers  # noqa: PLC0415 - after a clone, pull or edit
-
-        add_leftovers(project, wiring["hosts"], layout)
+    has_new_files = bool(target.root) and not state.is_in_step()
+    if (has_new_files or intent.kind == "sync") and not target.held and not project.is_global:
+        add_leftovers(project, wiring["hosts"], layout, hosts_may_differ=has_new_files)
     is_new = target.root and target.generation["number"] != state.active["number"]
     if (is_new or layout.vendored) and not project.is_global:
         drop_lines_of_removed_work_trees(project, layout)

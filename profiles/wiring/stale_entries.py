@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -19,17 +19,19 @@ from capstore.profiles.wiring.rules import JOINED_RULES, PROSE_LABEL
 from capstore.profiles.wiring.servers import earlier_launcher, server_launcher, servers_file
 from capstore.schemas.errors import BadInput
 from capstore.schemas.text import decode, read_text
-from capstore.store.programs import git_blob
+
+_COMMITTED = ("HEAD", ":0", ":3")
+"""Where git may have a config: in the last commit, staged, or as the other side of a conflict."""
 
 
-def add_leftovers(project: Project, hosts: list[str], layout: Layout) -> None:
+def add_leftovers(project: Project, hosts: list[str], layout: Layout, *, hosts_may_differ: bool) -> None:
     """Mark such entries for removal if no profile needs them.
 
     An entry goes only if it has our exact form, and git still has it. A server's stays in the config of a host that
     the project does not name, where a user may have put it.
     """
-    for host in HOSTS.values():
-        _add_leftover_rules(project, host, layout)
+    for name in HOSTS if hosts_may_differ else hosts:
+        _add_leftover_rules(project, HOSTS[name], layout)
     for host in (HOSTS[name] for name in hosts):
         _add_leftover_hooks(project, host, layout)
         path = servers_file(project, host)
@@ -81,10 +83,18 @@ def _mark(project: Project, path: str, keys: list[Key], is_ours: Callable[[str, 
         data = formats.parse(form, text, path)
         entries = [(key, formats.look_up(data, key)) for key in keys if key not in wanted]
         if unwanted := [(key, entry) for key, entry in entries if entry is not None and is_ours(key[-1], entry)]:
-            committed = formats.parse(form, decode(git_blob(project.root, "HEAD", path) or b"", path), path)
+            versions = list(_versions_in_git(project, path, form))
             for key, entry in unwanted:
-                if entry == formats.look_up(committed, key):
+                if any(entry == formats.look_up(version, key) for version in versions):
                     layout.want(place, form, WantedEntry(key, entry, leftover=True))
+
+
+def _versions_in_git(project: Project, path: str, form: str) -> Iterator[Any]:
+    from capstore.store.programs import git_blob  # noqa: PLC0415 - a `sync` with nothing to do starts no program
+
+    for revision in _COMMITTED:
+        with suppress(BadInput):
+            yield formats.parse(form, decode(git_blob(project.root, revision, path) or b"", path), path)
 
 
 def _text_at(project: Project, path: str) -> str:

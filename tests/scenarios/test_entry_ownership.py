@@ -9,6 +9,7 @@ import pytest
 
 from capstore.profiles.hosts.table import HOSTS
 from support.catalogs import FIXTURES
+from support.team import shell
 from support.world import contents, skills, write
 
 MINE = {"one": {"command": "mine"}, "two": {"command": "mine too"}}
@@ -173,3 +174,28 @@ def test_a_clone_that_starts_vendoring_or_drops_a_host_leaves_no_rule_behind(wor
     clone.run("sync")
     assert clone.read(".gemini/settings.json").count("RULES.md") == 1
     assert "PINEAPPLE" not in clone.read(".codex/config.toml")
+
+
+@pytest.mark.parametrize("staging", ["true", "git add -A", "git commit -qam merged"])
+def test_a_server_that_one_side_removed_does_not_come_back_with_the_others_config(world, staging):
+    add_server(world, "old", "--host", "claude")
+    world.commit(world.project)
+    shell(world, "git checkout -qb other && capstore add --mcp new --no-health -- cat && git commit -qam new")
+    shell(world, "git checkout -q - && capstore sync && capstore remove old && git commit -qam gone")
+    shell(world, "! git merge other && git checkout --theirs .mcp.json capstore.toml capstore.lock")
+    shell(world, f"sed -i.bak /^old/d capstore.toml && capstore lock && {staging}")
+    world.run("sync", "--no-health")
+    assert list(servers(world)) == ["new"]
+
+
+def test_a_dead_entry_that_comes_without_a_new_lock_fails_status_until_sync_removes_it(world):
+    add_server(world, "old", "--host", "claude")
+    add_server(world, "kept")
+    first = world.commit(world.project)
+    world.run("remove", "old")
+    world.commit(world.project)
+    world.git(world.project, "checkout", first, "--", ".mcp.json")
+    assert "edit .mcp.json" in world.run("status", code=1).out
+    assert "the committed entry `old` leaves .mcp.json" in world.run("sync").err
+    assert list(servers(world)) == ["kept"]
+    world.run("status")
