@@ -87,3 +87,13 @@ PATH_FOLDERS = {"python": ("python", "python-runtime"), "node": ("node", "node-r
 
 def patch_file(name: str) -> str:
     return f"{PATCHES}/{name}{PATCH_SUFFIX}"
+
+
+def is_farm_link(target: str | None) -> bool:
+    """Whether a link with this target is one of ours, which leads through a project's active generation."""
+    return f"{STATE_FOLDER}/current/" in (target or "")
+
+
+def hooks_part(plugin: str) -> str:
+    """The name of the member that holds a plugin's hooks."""
+    return f"{plugin[:58]}-hooks"

@@ -13,7 +13,7 @@ from capstore.profiles.hooks.matching import is_for
 from capstore.profiles.hooks.quick_json import as_bytes, as_object
 from capstore.profiles.hooks.verdict import BLOCKS, combined, merged, reply_to, verdict_of
 from capstore.profiles.launch.exec import prepare
-from capstore.schemas.places import DATA
+from capstore.schemas.places import DATA, hooks_part
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def chosen_hooks(table: "Json", farm: str, only: str | None, *, has_plugins: boo
                 settings = {"timeout": handler.get("settings", {}).get("timeout")}
                 named.append(hook | {"handlers": [handler | {"matcher": "", "settings": settings}], "is_named": True})
     if len(named) > 1:  # Plugins may have equal handlers, each for its own files.
-        name = f"{_calling_plugin(farm)[:58]}-hooks"
+        name = hooks_part(_calling_plugin(farm))
         return [hook for hook in named if hook["name"] == name] or named
     return named
 

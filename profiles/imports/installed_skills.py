@@ -9,7 +9,7 @@ from capstore.profiles.hosts.host import expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.bound_skills import bound_skills, has_scripts
 from capstore.profiles.imports.imported import Imported
-from capstore.profiles.imports.name_clashes import is_our_link, name_clashes
+from capstore.profiles.imports.name_clashes import name_clashes
 from capstore.profiles.imports.old_names import old_names
 from capstore.profiles.imports.repository_skills import RepositorySkills
 from capstore.profiles.project.project import Project
@@ -19,7 +19,8 @@ from capstore.profiles.wiring.outside_links import reading_approval
 from capstore.profiles.wiring.places import scope_of
 from capstore.resolver.capabilities.finder import skills_in
 from capstore.schemas.manifest import Request
-from capstore.schemas.places import is_within
+from capstore.schemas.places import is_farm_link, is_within
+from capstore.store import disk
 from capstore.store.origins import is_tracked
 
 
@@ -94,7 +95,7 @@ def _skills_of_others(imported: Imported, folders: dict[str, list[str]]) -> Iter
     for folder, hosts in folders.items():
         for entry, found in skills_in(project.path(folder)).items():
             place = f"{folder}/{entry}"
-            if not is_our_link(project.path(place)) and place not in our_copies:
+            if not is_farm_link(disk.link_target(project.path(place))) and place not in our_copies:
                 real = project.place(place)
                 has_home = not any(is_within(real, other) for other in folders)
                 yield _Installed(found.name, place, real, hosts, has_home)

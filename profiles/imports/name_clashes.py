@@ -12,7 +12,7 @@ from capstore.profiles.transaction.copies import digest_at, holds_only_litter
 from capstore.profiles.wiring.installed_plugins import ENABLED
 from capstore.profiles.wiring.name_overlaps import commands_that_skills_hide
 from capstore.profiles.wiring.places import scope_of
-from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.places import is_farm_link
 from capstore.store import disk
 
 
@@ -43,13 +43,9 @@ def name_clashes(imported: Imported, places: Mapping[str, list[str]], folders: C
     return reasons
 
 
-def is_our_link(path: str) -> bool:
-    return f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "")
-
-
 def _is_taken(imported: Imported, place: str) -> bool:
     path = imported.project.path(place)
-    if not os.path.exists(path) or is_our_link(path) or place in imported.state.receipts["copies"]:
+    if not os.path.exists(path) or is_farm_link(disk.link_target(path)) or place in imported.state.receipts["copies"]:
         return False
     return not holds_only_litter(path)
 

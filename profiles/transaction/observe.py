@@ -8,7 +8,7 @@ from typing import NamedTuple
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.managed_paths import ManagedPaths
 from capstore.profiles.wiring.places import Layout
-from capstore.schemas.places import STATE_FOLDER, VENDOR_INDEX
+from capstore.schemas.places import VENDOR_INDEX, is_farm_link
 from capstore.schemas.state import Copy, Receipts
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -116,7 +116,7 @@ def _observe_copies(project: Project, goal: Goal, receipts: Receipts, observed: 
         else:
             observed.wanted_digests[place] = digest_at(project.store.path(source), as_copied=True)
         path = project.path(place)
-        if place in goal.relocations or f"{STATE_FOLDER}/current/" in (disk.link_target(path) or ""):
+        if place in goal.relocations or is_farm_link(disk.link_target(path)):
             observed.digests[place] = None  # It will be out of the way.
         else:
             observed.digests[place] = digest_at(path)

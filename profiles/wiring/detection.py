@@ -9,7 +9,7 @@ from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
 from capstore.profiles.project.receipts import read_receipts
 from capstore.schemas.errors import CapstoreError
-from capstore.schemas.places import STATE_FOLDER
+from capstore.schemas.places import is_farm_link
 from capstore.store import disk
 from capstore.store.facts import find_program
 from capstore.store.roots import all_roots
@@ -41,7 +41,7 @@ class Detector:
         """Whether something is there that capstore did not make."""
         if not os.path.lexists(path):
             return False
-        if f"{STATE_FOLDER}/current/" in (disk.link_target(path) or "") or os.path.realpath(path) in self._made():
+        if is_farm_link(disk.link_target(path)) or os.path.realpath(path) in self._made():
             return False
         if os.path.islink(path) or not os.path.isdir(path) or not (names := disk.names_in(path)):
             return True

@@ -17,7 +17,7 @@ from capstore.resolver.capabilities.rules import read_rule
 from capstore.schemas.errors import BadInput
 from capstore.schemas.lock import Pin
 from capstore.schemas.names import slug
-from capstore.schemas.places import SKILL_FILE, option_variable
+from capstore.schemas.places import SKILL_FILE, hooks_part, option_variable
 from capstore.schemas.records import shared_fields
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Tree, join
@@ -58,7 +58,7 @@ def native_parts(pin: Pin, plugin: NativePlugin, packages: list[Pin]) -> list[Na
         parts.append(_native(server, f"plugin:{prefix}:{stated}", native_only=settings, options=options))
     if pin.handlers:
         hooks = new_part(
-            pin, f"{pin.name[:58]}-hooks", "hook", handlers=pin.handlers, confine=pin.confine, writable=pin.writable
+            pin, hooks_part(pin.name), "hook", handlers=pin.handlers, confine=pin.confine, writable=pin.writable
         )
         parts.append(_native(hooks, prefix, options=options))
     if pin.format:

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from capstore.schemas.places import LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, STATE_FOLDER
+from capstore.schemas.places import LOCK, MANIFEST, PERSONAL_LOCK, PERSONAL_MANIFEST, STATE_FOLDER, is_farm_link
 from capstore.schemas.settings import Limits
 from capstore.store.admission import check_limits
 from capstore.store.programs import git_listing
@@ -61,7 +61,7 @@ class FolderTree(Tree):
     def _walk(self, folder: str) -> Iterator[tuple[str, File]]:
         if self._status(folder):
             for path, file in walk(f"{self.top}/{folder}", self._skips, prefix_of(folder)):
-                if file.kind != LINK or f"{STATE_FOLDER}/current/" not in file.target():
+                if file.kind != LINK or not is_farm_link(file.target()):
                     yield path, file
 
     def _status(self, path: str) -> os.stat_result | None:
