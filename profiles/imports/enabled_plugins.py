@@ -1,8 +1,6 @@
 """The plugins that a host's own installer has enabled."""
 
-import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,9 +12,11 @@ from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.imports.old_names import file_that_uses
+from capstore.profiles.imports.uses_of_copies import uses_of_copy
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
+    MARKETPLACES,
     OUR_MARKETPLACE,
     installations,
     read_settings,
@@ -32,7 +32,7 @@ from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
-from capstore.schemas.places import PLUGIN_MANIFEST, is_within
+from capstore.schemas.places import MANIFEST, PLUGIN_MANIFEST, is_within
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
 from capstore.schemas.text import count
@@ -41,7 +41,6 @@ from capstore.store.sources.protocol import Opened
 from capstore.store.tree import relative_to, walk
 from capstore.store.trees.git_mirror import full_url, is_commit
 
-_MARKETPLACES = "extraKnownMarketplaces"
 _NO_DATA = ("node_modules", "__pycache__", ".venv", ".git", ".in_use", ".orphaned_at", ".DS_Store")
 
 
@@ -88,7 +87,9 @@ def _note_who_is_affected(project: Project, path: str) -> None:
             f" a project that turns one off in `{ENABLED}` has to name that"
         )
     elif is_tracked(path):
-        project.events.note(f'{path} loses its plugins; for people without capstore, set `link-mode = "vendor"`')
+        project.events.note(
+            f'{path} loses the imported plugins; for people without capstore, set `link-mode = "vendor"`'
+        )
 
 
 def _refuse_to_strand(project: Project, host: Host, key: str) -> None:
@@ -113,7 +114,7 @@ def _refuse_to_rename(imported: Imported, name: str, source: Opened) -> None:
 
 def _marketplace(imported: Imported, host: Host, name: str, settings: dict[str, Any]) -> Request:
     project = imported.project
-    tables = [one.get(_MARKETPLACES) or {} for one in (settings, *map(read_settings, settings_files(project, host)))]
+    tables = [one.get(MARKETPLACES) or {} for one in (settings, *map(read_settings, settings_files(project, host)))]
     tables.append(read_settings(f"{expand_place(host.plugin_records)}/known_marketplaces.json"))
     tables.append({known: {"source": {"source": "github", "repo": repo}} for known, repo in host.built_in_marketplaces})
     source = next((table[name]["source"] for table in tables if name in table), None)
@@ -197,16 +198,11 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
 
 
 def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
-    """Name the settings, such as a status line, that run something from the host's own copy."""
-    project = imported.project
-    own_copy = re.compile(rf"plugins\W+(cache|marketplaces)\b.*(?<![\w-]){re.escape(plugin)}(?![\w-])")
-    for path in settings_files(project, host):
-        for key, value in read_settings(path).items():
-            if key != _MARKETPLACES and own_copy.search(json.dumps(value)):
-                imported.warnings.setdefault(usable_name(plugin), []).append(
-                    f"`{key}` in {path} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that,"
-                    f" point it to the folder that `capstore info {usable_name(plugin)}` gives under `places`"
-                )
+    for use in uses_of_copy(imported.project, host, plugin):
+        imported.warnings.setdefault(usable_name(plugin), []).append(
+            f"{use} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that, point it to the"
+            f" folder that `capstore info {usable_name(plugin)}` gives under `places`, in {MANIFEST} if it is imported"
+        )
 
 
 def _warn_of_secrets(imported: Imported, host: Host, plugin: str, source: Opened) -> None:

@@ -38,7 +38,7 @@ def file_that_uses(project: Project, old: str) -> str | None:
         if re.search(as_setting, read_text(path) or ""):
             return project.place(path)
     as_path_or_call = re.compile(rf"(\.\w+/skills/|(?<![^\s`'\"(])[/$]|Skill\(){re.escape(old)}(?![\w-])")
-    for folder in _folders_to_search(project):
+    for folder in folders_to_search(project):
         for inner in files_that_mention(folder, f"/{old}", f"${old}", f"({old}"):
             with suppress(BadInput, OSError):
                 if as_path_or_call.search(read_text(f"{folder}/{inner}") or ""):
@@ -46,7 +46,8 @@ def file_that_uses(project: Project, old: str) -> str | None:
     return None
 
 
-def _folders_to_search(project: Project) -> Iterator[str]:
+def folders_to_search(project: Project) -> Iterator[str]:
+    """Where the user's own texts and scripts for an agent are."""
     if not project.is_global:
         yield project.root
         return

@@ -17,6 +17,7 @@ from capstore.schemas.text import read_text
 from capstore.store import disk
 
 ENABLED = "enabledPlugins"
+MARKETPLACES = "extraKnownMarketplaces"
 OUR_MARKETPLACE = "skills-dir"
 """What the host gives as the marketplace of a plugin that it finds among its skills."""
 

@@ -439,3 +439,14 @@ def test_two_entries_for_one_plugin_stay_with_claude(world):
     assert "are all called `kit:…`" in world.run("import").err
     assert list(json.loads(world.read(".claude/settings.json"))["enabledPlugins"]) == ["old@acme", "older@acme"]
     assert os.listdir(world.project / ".claude/skills") == ["free"]
+
+
+@pytest.mark.parametrize(("folder", "is_named"), [("acme/kit/1", True), ("acme/kit-two/1", False)])
+@pytest.mark.parametrize("place", ["project/.mcp.json", "home/.claude.json", "project/.claude/commands/go.md"])
+def test_a_server_or_text_that_runs_from_claudes_copy_of_a_plugin_is_named(world, place, folder, is_named):
+    installed_by_claude(world, {})
+    server = {"command": "cat", "args": [f"/claude/plugins/cache/{folder}/server.js"]}
+    top, _, path = place.partition("/")
+    write(getattr(world, top), {path: json.dumps({"mcpServers": {"own": server}})})
+    told = world.run("import", "--no-health").err
+    assert (f"{path} goes on using claude's own copy of `kit`" in told) == is_named
