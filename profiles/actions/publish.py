@@ -48,9 +48,8 @@ def publish(folder: str, address: str, events: Events, *, dry_run: bool) -> dict
     if repository:
         untracked.intersection_update(git_listing(top, "--others"))
         if outside := outside_references(FolderTree(repository, limits), join(os.path.relpath(top, repository))):
-            events.warn(
-                f"{folder} refers to {', '.join(outside)}, which users will lack; publish a folder that has both"
-            )
+            paths = ", ".join(os.path.relpath(f"{repository}/{path}", top) for path in outside)
+            events.warn(f"{folder} refers to {paths}, which users will lack; publish a folder that has both")
     if secrets := sorted(path for path in files if re.fullmatch(r"\.env(\.local)?|.*\.pem", os.path.basename(path))):
         events.warn(f"{', '.join(secrets)} may hold secrets, and will be public to whoever can read the registry")
     if untracked:

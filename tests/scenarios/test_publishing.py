@@ -77,7 +77,7 @@ def test_adding_another_tag_moves_the_entry(world, address):
 def test_files_that_users_would_lack_or_that_git_does_not_know_are_named(world, address):
     source = world.top / "source"
     world.commit(source, {"kit/tidy/SKILL.md": skill("tidy", "Read ../shared/ref.md."), "kit/shared/ref.md": "Facts."})
-    assert "refers to kit/shared/ref.md" in world.run("publish", source / "kit/tidy", address, "--dry-run").err
+    assert "refers to ../shared/ref.md" in world.run("publish", source / "kit/tidy", address, "--dry-run").err
     assert "warning" not in world.run("publish", source / "kit", address).err
     world.run("add", address, "--host", "claude")
     assert world.read(".claude/skills/tidy/../shared/ref.md") == "Facts."
