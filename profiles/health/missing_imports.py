@@ -13,6 +13,7 @@ from capstore.resolver.capabilities.script_imports import (
     interpreters,
     likely_distribution,
     node_imports,
+    own_modules,
     python_imports,
 )
 from capstore.schemas.places import AGENT_SHELL
@@ -56,7 +57,10 @@ def missing_imports(store: Store, farm: str, members: list[Member], scripts: lis
     provided = _python_modules(store, farm, members, modules) if modules else set()
     for skill, _ in scripts:
         of_python, of_node = imports[skill["name"]]
-        packages = {module: f"pypi:{likely_distribution(module)}" for module in sorted(of_python - provided)}
+        lacking = of_python - provided
+        if lacking:
+            lacking -= _modules_beside(store, skill)
+        packages = {module: f"pypi:{likely_distribution(module)}" for module in sorted(lacking)}
         packages |= {name: f"npm:{name}" for name in sorted(of_node) if not _node_finds(store, members, skill, name)}
         if packages:
             words = [word for package in dict.fromkeys(packages.values()) for word in ("--with", package)]
@@ -64,6 +68,13 @@ def missing_imports(store: Store, farm: str, members: list[Member], scripts: lis
             message = f"the scripts of `{skill['name']}` import {', '.join(packages)}, which nothing provides"
             lacks.append(Lack(message, f"check that these are the packages that it means, then run `{line}`"))
     return lacks
+
+
+def _modules_beside(store: Store, skill: Member) -> set[str]:
+    """Those in its plugin, or in the other folders that it refers to. A script may put them on its own path."""
+    if not skill["hash"]:
+        return set()
+    return own_modules(FolderTree(store.path(skill["objects"][0]), Limits(), is_object=True).under(""))
 
 
 def _shared(members: list[Member]) -> list[Member]:

@@ -38,8 +38,7 @@ _INTERPRETER = re.compile(rb"#! ?/usr/bin/env +(?:-S +)?(uv|deno|bun|ruby|perl)\
 
 def python_imports(files: Files) -> set[str]:
     """The top-level modules. One that is tried, with a way round its absence, does not count."""
-    own = {step.removesuffix(".py") for path in files if path.endswith(".py") for step in path.split("/")}
-    known, found = own | sys.stdlib_module_names, set[str]()
+    known, found = own_modules(files) | sys.stdlib_module_names, set[str]()
     for path, file in files.items():
         if not path.endswith(".py") or _is_test(path) or file.size > MANIFEST_LIMIT:
             continue
@@ -52,6 +51,10 @@ def python_imports(files: Files) -> set[str]:
         if {word.decode() for word in words} - known - found:  # Parsing is slow, and most files have nothing new.
             found.update(module for module in _needed_by(source) if module.partition(".")[0] not in known)
     return found
+
+
+def own_modules(files: Files) -> set[str]:
+    return {step.removesuffix(".py") for path in files if path.endswith(".py") for step in path.split("/")}
 
 
 def node_imports(files: Files) -> set[str]:

@@ -655,3 +655,9 @@ def test_one_command_under_two_matchers_runs_once(world):
     assert first["hooks"] == second["hooks"]
     fire(world, "codex", "PreToolUse", tool_name="Bash", tool_input={"command": "true"})
     assert (world.top / "ran").read_text() == "x\n"
+
+
+def test_a_module_of_a_skills_plugin_is_not_sought_on_pypi(world):
+    files = {"skills/sharpen/run.py": "import kit_core, not_anywhere\n", "shared/kit_core.py": ""}
+    told = world.run("add", kit(world, **files), "--all", "--host", "claude", "--no-health").err
+    assert "import not_anywhere, which nothing provides" in told
