@@ -39,11 +39,12 @@ def hidden_files(project: Project) -> Iterator[str]:
 
 
 def tracked_links(project: Project) -> Iterator[str]:
-    """A sentence, if git tracks links or copies of ours, as it does where one took a committed file's place."""
+    """Sentences on links or copies of ours that git would add, or tracks, as where one replaced a committed file."""
     top = work_tree(project.root)
     if top is None or (folders := git_folders(top)) is None:
         return
     from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
+    from capstore.store.programs import git_listing  # noqa: PLC0415
 
     own = "" if folders[0] == folders[1] else os.path.basename(folders[0])
     blocks = [lines for label, lines in blocks_in(folders[1]).items() if work_tree_of(label, top) == own]
@@ -51,6 +52,12 @@ def tracked_links(project: Project) -> Iterator[str]:
     if tracked := sorted(ours.intersection(tracked_among(top, sorted(ours)))):
         line = shlex.join(["git", "rm", "--cached", "--", *(os.path.relpath(f"{top}/{path}") for path in tracked)])
         yield f"git still tracks {tracked[0]}, which is capstore's now and changes with the profile; run `{line}`"
+    paths = [f":(literal){path}" for path in sorted(ours)]
+    if paths and (shown := git_listing(top, "--others", "--exclude-standard", "--", *paths)):
+        yield (
+            f"git would add {shown[0]}, which is capstore's, as a `!` line in a .gitignore outranks its exclude file;"
+            f" take out the line that `git check-ignore -v {shlex.quote(os.path.relpath(f'{top}/{shown[0]}'))}` names"
+        )
 
 
 def _is_users_own(path: str) -> bool:

@@ -450,3 +450,11 @@ def test_a_server_or_text_that_runs_from_claudes_copy_of_a_plugin_is_named(world
     write(getattr(world, top), {path: json.dumps({"mcpServers": {"own": server}})})
     told = world.run("import", "--no-health").err
     assert (f"{path} goes on using claude's own copy of `kit`" in told) == is_named
+
+
+@pytest.mark.parametrize(("lines", "is_named"), [("!.claude/skills/**", True), (".claude/*\n!.claude/skills/", False)])
+def test_an_ignore_file_that_shows_our_links_to_git_is_named(world, lines, is_named):
+    world.commit(world.project, {".gitignore": lines, ".claude/skills/a/SKILL.md": skill("a")})
+    world.run("import", "--trust")
+    world.git(world.project, "rm", "-rq", "--cached", ".claude/skills/a")
+    assert ("git would add .claude/skills/a" in world.run("status").out) == is_named
