@@ -222,10 +222,11 @@ def _placement_findings(state: ProjectState) -> list[Finding]:
     plan_relink(state.project, state.active, steps)
     telling = ("link", "unlink", "place", "swap", "edit", "relink")
     due = [step["summary"] for step in (*steps.before, *steps.after) if step["kind"] in telling]
+    fix = "capstore sync --backup" if reconciled.clashes else "capstore repair"
     return [
         *(Finding("in-the-way", clash, "capstore sync --backup") for clash in reconciled.clashes),
         *(Finding("edited-copy", f"{place} has been edited", "capstore sync --backup") for place in reconciled.edited),
-        *(Finding("drift", f"still to do: {summary}", "capstore repair") for summary in due),
+        *(Finding("drift", f"still to do: {summary}", fix) for summary in due),
     ]
 
 
