@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from capstore.profiles.hosts.host import Host
+from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.generations import active_farm, members_of
 from capstore.profiles.project.project import Project
@@ -27,7 +27,7 @@ from capstore.profiles.wiring.rules import (
 from capstore.profiles.wiring.servers import want_servers
 from capstore.profiles.wiring.shell import want_shell_entry
 from capstore.profiles.wiring.skill_folders import folders_for_skills
-from capstore.schemas.places import VENDOR_FOLDER, is_within
+from capstore.schemas.places import IMAGE_STORE, VENDOR_FOLDER, is_within
 from capstore.schemas.state import Generation, Member, Wiring
 
 
@@ -51,7 +51,7 @@ def lay_out(
         want_shell_entry(project, host, wiring, layout)
         want_rule_setting(project, host, members, wiring, layout)
         want_parents_rules_excluded(project, host, wiring, layout)
-        if wiring["read_grants"] and not copy_all and ("skill" in kinds or any("native" in one for one in members)):
+        if wiring["read_grants"] and ("skill" in kinds or any("native" in one for one in members)):
             _read_grant(project, host, wiring, layout)
     if not project.is_global:
         keep_out_of_git(project, wiring, personal_files, layout)
@@ -134,7 +134,15 @@ def _fill(folders: list[Folder], members: list[Member], layout: Layout) -> None:
 
 def _read_grant(project: Project, host: Host, wiring: Wiring, layout: Layout) -> None:
     """Grant the host the store's objects. Some hosts otherwise ask before each read of a linked skill's files."""
-    path, objects = scope_of(project, host).grants, project.store.objects
-    if path and path not in wiring.get("tracked_grants", ()) and not is_within(objects, project.root):
-        key = key_in(project, host.grants_key)
-        layout.want(resolve_place(project, path, layout), "json", WantedEntry([*key, objects], objects, adopt=False))
+    scope, objects = scope_of(project, host), project.store.objects
+    if not scope.grants or scope.grants in wiring.get("tracked_grants", ()):
+        return
+    folders = []
+    if wiring["link_mode"] == "link" and not is_within(objects, project.root):
+        folders.append(objects)
+    if project.is_global and project.store.home == IMAGE_STORE:
+        # An image's skills stand for the project's, which a host may read. It checks a link's place and its end.
+        folders.append(expand_place(scope.skills[0]))
+    for folder in folders:
+        entry = WantedEntry([*key_in(project, host.grants_key), folder], folder, adopt=False)
+        layout.want(resolve_place(project, scope.grants, layout), "json", entry)

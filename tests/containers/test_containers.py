@@ -27,7 +27,7 @@ def author(tmp_path_factory):
     world = World(tmp_path_factory.mktemp("author"))
     settings = '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\n'
     write(world.home, {".config/containers/containers.conf": settings})
-    write(world.project, {"greet/SKILL.md": skill("greet")})
+    write(world.project, {"greet/SKILL.md": skill("greet"), "greet/words.md": "Good morrow."})
     shutil.copy(os.environ["CAPSTORE_BASE"], world.project / "base.tar.gz")
     write(world.project, {"capstore.image.toml": 'base = "./base.tar.gz"\n'})
     world.run("add", "./greet", "--host", "claude")
@@ -60,6 +60,9 @@ def test_two_machines_build_one_digest_in_which_claude_has_everything(author):
         seen = json.loads(call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *ask).stdout)
         assert "greet" in seen["skills"]
         assert sorted(seen["servers"]) == ["memory", "time"]
+    reading = json.dumps(["Read", {"file_path": "/home/agent/.claude/skills/greet/words.md"}])
+    asked = call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *ask[:-1], reading)
+    assert "Good morrow." in asked.stdout
     assert call(author, "podman", "run", "--rm", "--network=none", "agent", "id", "-u").stdout == "1000\n"
 
 

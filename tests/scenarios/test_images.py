@@ -68,6 +68,11 @@ def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_laye
     listed = _run(first, root, world.project, "capstore list --json && ls ~/.claude/skills >&2 && capstore verify >&2")
     assert [one["name"] for one in json.loads(listed.stdout)["capabilities"]] == ["greet", "probe"]
     assert listed.stderr.startswith("greet\n")
+    settings = json.loads(_run(first, root, world.project, "cat ~/.claude/settings.json").stdout)
+    assert sorted(settings["permissions"]["additionalDirectories"]) == [
+        "/capstore/objects",
+        "/home/agent/.claude/skills",
+    ]
     hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}
     assert "serverInfo" in _run(first, root, world.project, "capstore mcp-run probe", json.dumps(hello) + "\n").stdout
     refused = _run(first, root, world.project, "! capstore gc && ! capstore remove --global greet && capstore list")
