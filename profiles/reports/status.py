@@ -32,6 +32,7 @@ from capstore.schemas.lock import Lock
 from capstore.schemas.places import LOCK, MANIFEST, VENDOR_INDEX
 from capstore.schemas.text import read_text
 from capstore.store.objects import Store
+from capstore.store.origins import is_ignored
 
 
 class Finding(NamedTuple):
@@ -225,9 +226,15 @@ def _placement_findings(state: ProjectState) -> list[Finding]:
     fix = "capstore sync --backup" if reconciled.clashes else "capstore repair"
     return [
         *(Finding("in-the-way", clash, "capstore sync --backup") for clash in reconciled.clashes),
-        *(Finding("edited-copy", f"{place} has been edited", "capstore sync --backup") for place in reconciled.edited),
+        *(Finding("edited-copy", _edited(state, place), "capstore sync --backup") for place in reconciled.edited),
         *(Finding("drift", f"still to do: {summary}", fix) for summary in due),
     ]
+
+
+def _edited(state: ProjectState, place: str) -> str:
+    if is_ignored(state.project.path(place)):
+        return f"{place} has been edited; git ignores it, so a pull that brings that name would overwrite your edit"
+    return f"{place} has been edited"
 
 
 def _rehearse_sync(project: Project) -> list[Finding]:

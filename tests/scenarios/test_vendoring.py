@@ -150,3 +150,14 @@ def test_turning_off_a_vendored_plugins_hooks_keeps_nothing_from_the_user(world)
     world.run("add", FIXTURES / "kit", "--host", "claude,codex", "--no-health")
     assert "hosts keep" not in world.run("remove", "--local", "kit-hooks").err
     assert "hosts keep the vendored polish;" in world.run("remove", "--local", "polish").err
+
+
+def test_status_says_which_edited_copies_git_would_overwrite(world):
+    source = world.repository("source", skills("ours", "mine"))
+    world.commit(world.project, {"capstore.toml": 'hosts = ["claude"]\nlink-mode = "vendor"\n'})
+    world.run("add", source, "--only", "ours")
+    world.run("add", source, "--only", "mine", "--local")
+    write(world.project, {f".claude/skills/{name}/SKILL.md": "Edited." for name in ("ours", "mine")})
+    said = world.run("status", code=1).out
+    assert ".claude/skills/mine has been edited; git ignores it" in said
+    assert ".claude/skills/ours has been edited\n" in said
