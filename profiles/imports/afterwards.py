@@ -21,6 +21,10 @@ def tell_what_differs(imported: Imported, addition: Addition, digests: dict[str,
             project.events.warn(warning)
     if names := ", ".join(f"`{name}`" for name in addition.requests if name in imported.with_scripts):
         project.events.warn(f"the scripts of {names} now run from a read-only copy in the store; try them once")
+    if imported.shipped & imported.relocations.keys():
+        project.events.note(
+            'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
+        )
     _tell_who_gets_servers(imported, addition)
     _note_new_names(project, imported, outcome)
     _warn_of_differing_skills(project, addition, digests, outcome)

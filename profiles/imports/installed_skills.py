@@ -69,10 +69,6 @@ def read_installed_skills(imported: Imported, *, adopt: bool) -> dict[str, str |
             home = _free_home(project, name)
             _take(imported, name, place, home, {real: home})
     _warn_of_lost_prefixes(imported, [skill for skill in skills if skill.name not in imported.untouched])
-    if imported.shipped & imported.relocations.keys():
-        project.events.note(
-            'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
-        )
     return digests
 
 
