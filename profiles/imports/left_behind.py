@@ -15,6 +15,7 @@ from capstore.profiles.wiring.places import key_in, scope_of
 from capstore.schemas.errors import BadInput
 from capstore.schemas.text import read_text
 from capstore.store import disk
+from capstore.store.origins import is_tracked
 
 
 def name_what_stays_behind(imported: Imported) -> None:
@@ -23,7 +24,8 @@ def name_what_stays_behind(imported: Imported) -> None:
     for host in HOSTS.values():
         for path, names in _personal_servers(project, host):
             if names:
-                imported.left_out(path, f"{', '.join(names)}: those are yours alone, and work as before")
+                whose = "in the file for personal servers" if is_tracked(path) else "yours alone"
+                imported.left_out(path, f"{', '.join(names)}: those are {whose}, and work as before")
         for path, names in _own_packages(project, host):
             if names:
                 advice = f"to move one, uninstall it there and run `{command} SOURCE --all`"
