@@ -71,7 +71,7 @@ def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
         members = state.members(active_farm(generation))
         advice = next_steps(project, state.active_members(), members, state.active["wiring"], generation["wiring"])
         if intent.kind in ("add", "remove", "rollback"):
-            _follow_plugin_data(state, members, generation["wiring"])
+            _follow_plugin_data(state, members, generation["wiring"], receipts)
     if not state.active["number"]:
         _note_personal_layer_left_behind(state)
     if target.root and is_another:
@@ -110,12 +110,14 @@ def _note_personal_layer_left_behind(state: ProjectState) -> None:
         state.project.events.warn(f"{theirs} does not count in this work tree; copy it and its lock here to have it")
 
 
-def _follow_plugin_data(state: ProjectState, members: list[Member], wiring: Wiring) -> None:
+def _follow_plugin_data(state: ProjectState, members: list[Member], wiring: Wiring, receipts: Receipts) -> None:
     old = state.active_members()
     if any("native" in member for member in (*old, *members)):
         from capstore.profiles.wiring.plugin_data import tell_of_plugin_data  # noqa: PLC0415 - only plugins need it
 
-        tell_of_plugin_data(state.project, old, members, {*wiring["hosts"], *state.active["wiring"]["hosts"]})
+        restored = [backup for backup in state.receipts["backups"] if backup not in receipts["backups"]]
+        hosts = {*wiring["hosts"], *state.active["wiring"]["hosts"]}
+        tell_of_plugin_data(state.project, old, members, hosts, restored)
 
 
 def _announce(state: ProjectState, members: list[Member], wiring: Wiring) -> None:

@@ -9,7 +9,9 @@ from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
+    ENABLED,
     OUR_MARKETPLACE,
+    installations,
     installed_ids,
     read_settings,
     rivals_of,
@@ -17,7 +19,7 @@ from capstore.profiles.wiring.installed_plugins import (
     whole_plugins,
 )
 from capstore.schemas.errors import BadInput
-from capstore.schemas.state import Member
+from capstore.schemas.state import Backup, Member
 from capstore.store.tree import walk
 
 CONFIGS = "pluginConfigs"
@@ -36,15 +38,24 @@ def steps_to_carry_over(project: Project, host: Host, old_id: str, new_id: str) 
     return steps
 
 
-def tell_of_plugin_data(project: Project, old: list[Member], new: list[Member], hosts: set[str]) -> None:
+def tell_of_plugin_data(
+    project: Project, old: list[Member], new: list[Member], hosts: set[str], restored: list[Backup]
+) -> None:
     """Name each plugin that comes or goes, and whose settings or data stay under its other id."""
+    keys = [key for backup in restored if "config" in backup for key in backup["config"]["keys"]]
+    enabled_again = {key[-1].partition("@")[0]: key[-1] for key in keys if key[0] == ENABLED}
     before, after = whole_plugins(old).keys(), whole_plugins(new).keys()
     for host in (HOSTS[name] for name in sorted(hosts) if HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
             for name in sorted(after - before):
                 _warn_of_fresh_start(project, host, name)
             for name in sorted(before - after):
-                _note_the_way_back(project, host, name)
+                _note_the_way_back(project, host, name, enabled_again.get(name))
+            for key in enabled_again.values():
+                if not installations(host, key):
+                    project.events.warn(
+                        f"{host.name} has no copy of `{key}`; run `{host.program} plugin install {key}`"
+                    )
 
 
 def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
@@ -53,8 +64,8 @@ def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
             project.events.warn(f"`{name}` starts without the settings or data of `{rival.key}`; {how}")
 
 
-def _note_the_way_back(project: Project, host: Host, name: str) -> None:
-    native = next(installed_ids(host, name), f"{name}@MARKETPLACE")
+def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str | None) -> None:
+    native = enabled_id or next(installed_ids(host, name), f"{name}@MARKETPLACE")
     if how := ", and ".join(steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native)):
         if native.endswith("@MARKETPLACE"):
             how += ", with its marketplace's name for MARKETPLACE"

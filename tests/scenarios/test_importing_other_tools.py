@@ -458,3 +458,12 @@ def test_an_ignore_file_that_shows_our_links_to_git_is_named(world, lines, is_na
     world.run("import", "--trust")
     world.git(world.project, "rm", "-rq", "--cached", ".claude/skills/a")
     assert ("git would add .claude/skills/a" in world.run("status").out) == is_named
+
+
+@pytest.mark.parametrize("is_uninstalled", [False, True])
+def test_a_rollback_says_which_plugins_claude_has_to_install_again(world, is_uninstalled):
+    installed_by_claude(world, {})
+    world.run("import")
+    if is_uninstalled:
+        write(world.home, {".claude/plugins/installed_plugins.json": "{}"})
+    assert ("run `claude plugin install kit@acme`" in world.run("rollback").err) == is_uninstalled
