@@ -19,6 +19,7 @@ from capstore.profiles.wiring.installed_plugins import (
     MARKETPLACES,
     OUR_MARKETPLACE,
     installations,
+    installed_ids,
     read_settings,
     rivals_of,
     settings_files,
@@ -62,6 +63,8 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             for rival in rivals_of(project, host, plugin):
                 if not rival.is_enabled:
                     raise CannotKeep(f"{host.name} would then load neither copy; first {rival.remedy}")
+            if other := next((other for other in installed_ids(host, plugin) if other != key), None):
+                raise CannotKeep(f"{host.name} would load only one of it and `{other}`; uninstall one of the two")
             _refuse_to_strand(project, host, key)
             source = _marketplace(imported, host, marketplace, data)
             installed = _installation(host, key, project.root)

@@ -467,3 +467,12 @@ def test_a_rollback_says_which_plugins_claude_has_to_install_again(world, is_uni
     if is_uninstalled:
         write(world.home, {".claude/plugins/installed_plugins.json": "{}"})
     assert ("run `claude plugin install kit@acme`" in world.run("rollback").err) == is_uninstalled
+
+
+def test_a_plugin_stays_if_claude_has_another_marketplaces_of_its_name(world):
+    installed_by_claude(world, {})
+    records = world.home / ".claude/plugins/installed_plugins.json"
+    installed = json.loads(records.read_text())
+    installed["plugins"]["kit@elsewhere"] = [{"scope": "user"}]
+    records.write_text(json.dumps(installed))
+    assert "only one of it and `kit@elsewhere`" in world.run("import", code=2, error="bad-input").err
