@@ -18,6 +18,13 @@ from support.world import World, skill, write
 
 HOSTS = ("claude@2.1.358", "codex@0.177.3", "gemini@0.72.0")
 NAMED_HOSTS = [f"--host={host}" for host in HOSTS]
+READ_IN_A_TURN = """import os, subprocess, sys
+from capstore.profiles.host_tests.mock_model import MockModel
+model = MockModel(("Read", {"file_path": sys.argv[1]}))
+os.environ.update(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
+subprocess.run(["claude", "-p", "hi", "--permission-mode", "default"], stdin=subprocess.DEVNULL, check=True)
+print(model.requests)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +67,8 @@ def test_two_machines_build_one_digest_in_which_claude_has_everything(author):
         seen = json.loads(call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *ask).stdout)
         assert "greet" in seen["skills"]
         assert sorted(seen["servers"]) == ["memory", "time"]
-    reading = json.dumps(["Read", {"file_path": "/home/agent/.claude/skills/greet/words.md"}])
-    asked = call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *ask[:-1], reading)
-    assert "Good morrow." in asked.stdout
+    reading = (RUN_MODULE[0], "-c", READ_IN_A_TURN, "/home/agent/.claude/skills/greet/words.md")
+    assert "Good morrow." in call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *reading).stdout
     assert call(author, "podman", "run", "--rm", "--network=none", "agent", "id", "-u").stdout == "1000\n"
 
 
