@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from capstore.profiles.farm.launchers import interpreter_of
 from capstore.profiles.farm.member import MemberDraft
 from capstore.resolver.capabilities.launch import variable_names
+from capstore.resolver.capabilities.own_paths import own_paths
 from capstore.resolver.capabilities.plugin_parts import NativePart
 from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
 from capstore.schemas.launch import referenced
 from capstore.schemas.names import is_name
 from capstore.schemas.places import DATA, OBJECTS, WORKSPACE
+from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.packages.protocol import PROGRAMS
 from capstore.store.packages.uv_program import is_launcher
 from capstore.store.tree import EXECUTABLE, join
@@ -70,9 +72,26 @@ def own_variables(draft: MemberDraft) -> dict[str, list[str]]:
     return {"need": needed, "pass": optional, "set": assignments}
 
 
-def copy_if_writable(draft: MemberDraft) -> None:
-    """Have a server or hook run from a copy. An environment finds the code beside itself, so that is copied too."""
-    if draft.pin.writable and draft.pin.hash:
+def scripts_run_by(draft: MemberDraft, line: str, label: str) -> list[tuple[str, str]]:
+    """A command line with its label, and the path and text of each of the capability's own files that it names."""
+    texts = [(label, line)]
+    for path in re.findall(r'CLAUDE_PLUGIN_ROOT\}?"?/([\w./-]+)', line):
+        if (script := draft.file(path)) and script.size <= MANIFEST_LIMIT:
+            texts.append((path, script.read().decode(errors="replace")))
+    return texts
+
+
+def copy_if_writable(draft: MemberDraft, scripts: Sequence[tuple[str, str]]) -> None:
+    """Have a server or hook run from a copy, if its entry says so or its `scripts` could not start otherwise.
+
+    An environment finds the code beside itself, so that is copied too.
+    """
+    builds_inside = any(own_paths(path, text).builds_inside for path, text in scripts)
+    if draft.pin.hash and (draft.pin.writable or builds_inside):
+        if draft.is_new and not draft.pin.writable:
+            draft.events.note(
+                f"`{draft.pin.name}` installs its own packages, unpinned, so it runs from a writable copy"
+            )
         environments = {folder.partition("/")[0] for folder in draft.member.get("path_folders", ())}
         draft.member["copied"] = [draft.pin.hash, *environments]
 

@@ -21,8 +21,8 @@ _FIRED_IN_A_TRIAL: dict[str, dict[str, Any]] = {
     "Stop": {},
 }
 """The events that every host has in one turn with one shell command, each with what a matcher sees."""
-_NO_SCRIPT = re.compile(r"(can't|cannot) open .*No such file", re.IGNORECASE)
-"""Python, Perl and dash say this of a missing script, and exit as a hook does that blocks."""
+_DID_NOT_START = re.compile(r"(can't|cannot) open .*No such file|\(os error \d+\)", re.IGNORECASE)
+"""What Python and dash say of a missing script, and uv of a file that it cannot write. They exit as a block does."""
 
 
 class Sighting(NamedTuple):
@@ -102,7 +102,7 @@ def _on_hook(member: Member, host: Host, installed: list[dict[str, Any]], remove
         return "skipped", f"{host.name} cannot run hooks"
     runs = [run for run in installed if run["hook"] == member["name"]]
     for run in runs:
-        has_blocked = run["status"] == BLOCKS and not _NO_SCRIPT.search(run["stderr"])
+        has_blocked = run["status"] == BLOCKS and not _DID_NOT_START.search(run["stderr"])
         if run["status"] and not has_blocked:
             return "failed", f"status {run['status']} on {run['event']}: {' '.join(run['stderr'].split())[-200:]}"
     events = list(dict.fromkeys(run["event"] for run in runs))

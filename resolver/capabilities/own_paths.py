@@ -28,6 +28,8 @@ _WRITES = (
 )
 _ENTERS = r"""(?:^|[;&])\s*cd +"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
 _WRITES_HERE = r"""(?m)^[^#\n'"]*(?:"[^"\n]*"[^#\n'"]*)*(?:\s>>?|\bmkdir -p|\btouch) *"?[A-Za-z._]"""
+_BUILDS = r"\buv\b[^|;&\n]* (?:run|sync|venv)\b(?![^|;&\n]*--(?:script|no-project))| -m venv\b|\bcargo (?:run|build)\b"
+_BUILDS_THERE = r"""(?:--directory|--project|--manifest-path|venv)[ =]+"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
 _LONGEST_LINE = 400
 
 
@@ -36,13 +38,15 @@ class OwnPaths(NamedTuple):
     """Whether it writes into the folder of its skill or plugin."""
     steps_above: int = 0
     """How far above that folder it looks."""
+    builds_inside: bool = False
+    """Whether it has a tool such as uv make an environment in that folder, without which it cannot start."""
 
 
 def own_paths(path: str, script: str) -> OwnPaths:
     """`path` is the script's place within that folder."""
     if not any(sign in script for sign in _SIGNS):
         return OwnPaths()
-    depth, writes, highest = path.count("/") + 1, False, 0
+    depth, writes, builds, highest = path.count("/") + 1, False, False, 0
     # For each name that holds such a path: how many steps it is above the script.
     heights = {_FILE: 0, _FOLDER: 1, _PLUGIN: depth}
     for line in script.splitlines():
@@ -63,9 +67,13 @@ def own_paths(path: str, script: str) -> OwnPaths:
             writes = True
         elif height <= depth and re.search(_ENTERS, marked):
             writes = writes or bool(re.search(_WRITES_HERE, script.partition(line)[2] + "\n" + line))
+        if height <= depth and re.search(_ENTERS, marked):
+            builds = builds or bool(re.search(_BUILDS, line + script.partition(line)[2]))
+        elif height <= depth and re.search(_BUILDS_THERE, marked):
+            builds = builds or bool(re.search(_BUILDS, line))
         if target and not re.search(_NO_LONGER_A_PATH, text):
             heights[target] = height - len(re.findall(_STEP_DOWN, text))
-    return OwnPaths(writes, max(highest - depth, 0))
+    return OwnPaths(writes, max(highest - depth, 0), builds)
 
 
 def _parts_of(line: str) -> tuple[str | None, str]:

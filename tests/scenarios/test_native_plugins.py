@@ -1,11 +1,13 @@
 """Native plugins: whole for Claude, and in parts for every other host."""
 
 import json
+import os
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from capstore.store import disk
 from support.catalogs import FIXTURES
@@ -661,3 +663,40 @@ def test_a_module_of_a_skills_plugin_is_not_sought_on_pypi(world):
     files = {"skills/sharpen/run.py": "import kit_core, not_anywhere\n", "shared/kit_core.py": ""}
     told = world.run("add", kit(world, **files), "--all", "--host", "claude", "--no-health").err
     assert "import not_anywhere, which nothing provides" in told
+
+
+UV_PROJECT = {"pyproject.toml": '[project]\nname = "kit"\nversion = "1"\n', "hello.py": "print('hello')\n"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'uv run --quiet --directory "${CLAUDE_PLUGIN_ROOT}" hello.py',
+        'cd "${CLAUDE_PLUGIN_ROOT}" && uv run hello.py',
+        'sh "${CLAUDE_PLUGIN_ROOT}/hooks/start.sh"',
+    ],
+)
+def test_a_hook_that_has_uv_make_an_environment_in_its_plugin_runs(world, command):
+    script = 'TOP="$(dirname "$0")/.."\nexec uv --project "$TOP" run "$TOP/hello.py"\n'
+    files = UV_PROJECT | {"hooks/hooks.json": hooks_file(Stop=command), "hooks/start.sh": script}
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude").err
+    assert "`kit-hooks` installs its own packages" in said
+    ((handler,),) = [group["hooks"] for group in claudes_manifest(world)["hooks"]["Stop"]]
+    path = os.pathsep.join([os.path.dirname(find_uv_bin()), world.env["PATH"]])
+    assert fire(world, *handler["command"].split()[2:], env={"PATH": path}).out == "hello\n"
+    world.run("verify")
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_copied"),
+    [
+        ({"args": ["run", "--project", "${CLAUDE_PLUGIN_ROOT}", "serve"]}, True),
+        ({"args": ["run", "serve"], "cwd": "${CLAUDE_PLUGIN_ROOT}"}, True),
+        ({"args": ["run", "--script", "${CLAUDE_PLUGIN_ROOT}/hello.py"], "cwd": "${CLAUDE_PLUGIN_ROOT}"}, False),
+        ({"args": ["run", "serve"]}, False),
+    ],
+)
+def test_only_a_server_that_has_uv_work_in_its_plugin_gets_a_copy(world, entry, is_copied):
+    files = UV_PROJECT | {".mcp.json": json.dumps({"mcpServers": {"own": {"command": "uv"} | entry}})}
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude", "--no-health").err
+    assert ("`own` installs its own packages" in said) == is_copied

@@ -1,13 +1,12 @@
 """A hook: its handlers and their variables. The farm also gets a table of what each host's events run."""
 
 import json
-import re
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
 from capstore.profiles.farm.member import FarmSettings, MemberDraft
-from capstore.profiles.farm.programs import copy_if_writable, own_variables
+from capstore.profiles.farm.programs import copy_if_writable, own_variables, scripts_run_by
 from capstore.profiles.hosts.hook_dialects import HookDialect
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.launch.requirements import server_fields
@@ -21,7 +20,6 @@ from capstore.schemas.hook import Handler
 from capstore.schemas.places import STATE_FOLDER, hook_table
 from capstore.schemas.records import to_data
 from capstore.schemas.state import Member
-from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.listing import fingerprint
 from capstore.store.tree import Files, literal
 
@@ -32,12 +30,12 @@ def place(draft: MemberDraft) -> None:
     member = draft.member
     member["handlers"] = [_adapted(draft, handler) for handler in draft.pin.handlers]
     member["variables"] = own_variables(draft)
-    scripts = {path: text for handler in member["handlers"] for path, text in _scripts_of(draft, handler).items()}
-    if not draft.pin.format and any("transcript_path" in text for text in scripts.values()):
+    scripts = [script for handler in member["handlers"] for script in _scripts_of(draft, handler)]
+    if not draft.pin.format and any("transcript_path" in text for _, text in scripts):
         member["reads_transcript"] = True
-    writing = [path for path, text in scripts.items() if own_paths(path, text).writes_inside]
-    copy_if_writable(draft)
-    if writing and draft.pin.hash and not draft.pin.writable:
+    writing = [path for path, text in scripts if own_paths(path, text).writes_inside]
+    copy_if_writable(draft, scripts)
+    if writing and draft.pin.hash and "copied" not in member:
         member["writes_inside"] = writing[0]
     if isinstance(draft.pin, NativePart):
         member["references"] = draft.pin.references
@@ -95,14 +93,9 @@ def _adapted(draft: MemberDraft, handler: Handler) -> dict[str, Any]:
     return data
 
 
-def _scripts_of(draft: MemberDraft, handler: dict[str, Any]) -> dict[str, str]:
-    """The texts of a handler's command, and of the files of its own that this names."""
+def _scripts_of(draft: MemberDraft, handler: dict[str, Any]) -> list[tuple[str, str]]:
     line = " ".join([handler.get("command", ""), *handler.get("args", ())])
-    texts = {f"its command for {handler['event']}": line}
-    for path in re.findall(r'CLAUDE_PLUGIN_ROOT\}?"?/([\w./-]+)', line):
-        if (script := draft.file(path)) and script.size <= MANIFEST_LIMIT:
-            texts[path] = script.read().decode(errors="replace")
-    return texts
+    return scripts_run_by(draft, line, f"its command for {handler['event']}")
 
 
 def _dialects(settings: FarmSettings) -> dict[str, HookDialect]:

@@ -10,6 +10,7 @@ from capstore.profiles.farm.programs import (
     copy_if_writable,
     own_variables,
     programs_of,
+    scripts_run_by,
     with_root_in_store,
 )
 from capstore.resolver.capabilities.launch import variable_names
@@ -39,7 +40,10 @@ def place(draft: MemberDraft) -> None:
         ]
     member["variables"] = _variables(draft)
     if "launch" in member:
-        copy_if_writable(draft)
+        line = " ".join([pin.command or "", *(pin.args or ())])
+        if pin.cwd:
+            line = f"cd {pin.cwd} && {line}"
+        copy_if_writable(draft, scripts_run_by(draft, line, "its command"))
     if "copied" in member or any(DATA in text for text in (*member.get("launch", ()), *pin.variables.values())):
         member.setdefault("data", draft.data_name)
     draft.share()

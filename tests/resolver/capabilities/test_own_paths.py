@@ -2,7 +2,7 @@
 
 import pytest
 
-from capstore.resolver.capabilities.own_paths import own_paths
+from capstore.resolver.capabilities.own_paths import OwnPaths, own_paths
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ from capstore.resolver.capabilities.own_paths import own_paths
     ],
 )
 def test_a_script_is_read_for_writes_and_for_how_far_it_climbs(script, writes, steps_above):
-    assert own_paths("scripts/one", script) == (writes, steps_above)
+    assert own_paths("scripts/one", script) == OwnPaths(writes, steps_above)
