@@ -162,6 +162,10 @@ def find_project(store: Store, start: str = ".", *, user: bool = False, create: 
     if user:
         return Project(global_root(store.home), store)
     start = os.path.realpath(start)
+    if start != store.objects and is_within(start, store.objects):
+        from capstore.profiles.project.linked_folders import project_behind  # noqa: PLC0415 - few commands start there
+
+        return Project(project_behind(store, start), store)
     if folder := enclosing_project(start):
         if folder != start and (top := work_tree(start)) and not is_within(folder, top):
             store.events.note(

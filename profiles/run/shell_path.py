@@ -23,7 +23,9 @@ def shell_folders(farm: str, held_back: Collection[str]) -> list[str]:
 
 def own_runtimes(project: Project) -> set[str]:
     """Those that the project, or the user's shell, has a choice of its own for."""
-    folders = {os.getcwd()}
+    folders = set()
+    if not is_within(os.getcwd(), project.store.objects):  # There, a package.json would be a skill's.
+        folders.add(os.getcwd())
     if not project.is_global:
         folders.add(project.root)
     own = set()

@@ -1,6 +1,7 @@
 """The packages that skills' scripts need, and how they reach the agent's shell."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -381,3 +382,25 @@ def test_the_agent_is_told_how_to_reach_the_packages_of_a_global_skill(world, mi
     write(world.project, {"package.json": "{}"})
     assert "`capstore run --global -- COMMAND`" in world.run("env", "--global", "--agent", world.top / "lines").out
     assert in_shell(world, "capstore run --global -- node -p \"require('left')\"") == "left 1\n"
+
+
+def test_run_finds_its_project_from_inside_a_linked_skill(world, mirrors):
+    world.run(
+        "add",
+        folder(world, "doc", {"run.py": "import first\nprint('ran')\n"}),
+        "--with",
+        "pypi:first",
+        "--host",
+        "claude",
+    )
+    world.run("init", cwd=write(world.top / "never-synced", {}))
+    inside, command = world.project / ".claude/skills/doc", ("run", "--", "python", "run.py")
+    assert world.run(*command, cwd=inside).out == "ran\n"
+
+    second = world.top / "second"
+    shutil.copytree(world.project, second, ignore=shutil.ignore_patterns(".capstore", ".claude"))
+    world.run("sync", "--trust", cwd=second)
+    assert "2 projects have it active" in world.run(*command, cwd=inside, code=2, error="no-project").err
+    assert in_shell(world, "cd .claude/skills/doc && capstore run -- python run.py") == "ran\n"
+    in_an_agents_shell = 'eval "$(capstore env --agent -)"; cd -P .claude/skills/doc && capstore run -- python run.py'
+    assert in_shell(world, in_an_agents_shell) == "ran\n"
