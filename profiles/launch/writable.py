@@ -15,12 +15,14 @@ from capstore.store.tree import walk
 
 _SHIPPED = 1_000_000_000
 """The time of each file as it is copied. One with any other has been written since."""
+COPIES = "copies"
+_CAN_BE_MADE_AGAIN = ("__pycache__", ".venv", "node_modules")
 _CODE, _LISTING = "code", "listing"
 
 
 def writable_objects(home: str, data: str, copied: list[str], objects: list[str]) -> str:
     """The folder to use in place of the store's objects. The first of `copied` is the server's code."""
-    copies, name = f"{data}/copies", "-".join(address[:16] for address in copied)
+    copies, name = f"{data}/{COPIES}", "-".join(address[:16] for address in copied)
     os.makedirs(copies, exist_ok=True)
     with disk.locked(copies):
         if not os.path.isdir(f"{copies}/{name}"):
@@ -33,6 +35,17 @@ def writable_objects(home: str, data: str, copied: list[str], objects: list[str]
             _take_over(f"{copies}/{other}", f"{copies}/{name}")
         lease(f"{copies}/{name}/{_LISTING}")
     return f"{copies}/{name}"
+
+
+def written_files(data: str) -> list[str]:
+    """The paths of what has been saved beside the code, in any copy of a data folder."""
+    written = []
+    for version in sorted(disk.names_in(f"{data}/{COPIES}")):
+        code = os.path.realpath(f"{data}/{COPIES}/{version}/{_CODE}")
+        if os.path.isdir(code):
+            paths = sorted(f"{code}/{path}" for path, _ in walk(code, lambda _, name: name in _CAN_BE_MADE_AGAIN))
+            written += [path for path in paths if os.lstat(path).st_mtime != _SHIPPED]
+    return written
 
 
 def _make(home: str, folder: str, copied: list[str]) -> None:

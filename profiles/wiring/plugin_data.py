@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.launch.writable import COPIES, written_files
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
@@ -20,6 +21,7 @@ from capstore.profiles.wiring.installed_plugins import (
 )
 from capstore.schemas.errors import BadInput
 from capstore.schemas.state import Backup, Member
+from capstore.schemas.text import count
 from capstore.store.tree import walk
 
 CONFIGS = "pluginConfigs"
@@ -70,6 +72,11 @@ def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str 
         if native.endswith("@MARKETPLACE"):
             how += ", with its marketplace's name for MARKETPLACE"
         project.events.note(f"the settings or data of `{name}` stay; to give them to `{native}`, {how}")
+    if written := written_files(_data_folder(host, f"{name}@{OUR_MARKETPLACE}")):
+        project.events.warn(
+            f"`{name}` has saved {count(len(written), 'file')} beside its code, such as {written[0]}; `{native}` starts"
+            f" without those, unless you copy them to the same places below {expand_place(host.plugin_records)}/cache"
+        )
 
 
 def _data_folder(host: Host, plugin_id: str) -> str:
@@ -82,5 +89,5 @@ def _has_newer_files(old: str, new: str) -> bool:
         return False
     return any(
         not os.path.lexists(f"{new}/{path}") or os.lstat(f"{new}/{path}").st_mtime < os.lstat(f"{old}/{path}").st_mtime
-        for path, _ in walk(old, lambda path, name: False)
+        for path, _ in walk(old, lambda path, _: path == COPIES)
     )

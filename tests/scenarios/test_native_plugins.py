@@ -700,3 +700,14 @@ def test_only_a_server_that_has_uv_work_in_its_plugin_gets_a_copy(world, entry, 
     files = UV_PROJECT | {".mcp.json": json.dumps({"mcpServers": {"own": {"command": "uv"} | entry}})}
     said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude", "--no-health").err
     assert ("`own` installs its own packages" in said) == is_copied
+
+
+def test_a_writable_plugin_that_goes_says_where_it_has_saved_beside_its_code(world):
+    files = {"hooks/hooks.json": hooks_file(Stop='date > "${CLAUDE_PLUGIN_ROOT}/state.txt"')}
+    world.run("add", world.repository("kit", plugin("kit", files)), "--writable", "--host", "claude")
+    ((handler,),) = [group["hooks"] for group in claudes_manifest(world)["hooks"]["Stop"]]
+    data = world.home / ".claude/plugins/data/kit-skills-dir"
+    fire(world, *handler["command"].split()[2:], env={"CLAUDE_PLUGIN_DATA": str(data)})
+    said = world.run("remove", "kit").err
+    assert Path(re.search(r"has saved 1 file beside its code, such as (\S+/state.txt);", said)[1]).is_file()
+    assert "cp -Rp" not in said
