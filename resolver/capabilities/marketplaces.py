@@ -162,6 +162,8 @@ def _keys_for_folder(tree: Tree, folder: str, listing: MarketEntry) -> str | Non
         keys[ONLY_LISTED_SKILLS] = True
     if needs_listed_name(tree, folder, listing):
         keys[LISTED_NAME] = str(listing.entry.get("name") or listing.name)
+        if is_version(listing.entry.get("version")):
+            keys["version"] = listing.entry["version"]
     return _as_listing(keys)
 
 

@@ -13,7 +13,13 @@ from capstore.resolver.capabilities.formats.apm import spelled
 from capstore.resolver.capabilities.formats.table import FORMATS, read_plugin
 from capstore.resolver.capabilities.json_files import as_list, read_json_object
 from capstore.resolver.capabilities.mcp_config import read_entry, servers_of
-from capstore.resolver.capabilities.native_plugin import MANIFESTS, is_inside, plugin_manifest
+from capstore.resolver.capabilities.native_plugin import (
+    LISTED_NAME,
+    MANIFESTS,
+    is_inside,
+    plugin_manifest,
+    read_listed_keys,
+)
 from capstore.resolver.capabilities.plugin_servers import launches_of
 from capstore.schemas.errors import BadInput
 from capstore.schemas.kinds import Format
@@ -70,6 +76,8 @@ def describe_package(tree: Tree, folder: str, form: Format, file: str | None = N
 def as_native(pin: Pin, tree: Tree, folder: str) -> Pin:
     """The pin with the servers and handlers that Claude would run. Its other parts are read from its object."""
     plugin = read_plugin(tree, folder, pin, pin.file)
+    if LISTED_NAME in read_listed_keys(pin.listing):
+        pin = replace(pin, version=plugin.manifest.get("version"))
     paths = {}
     if plugin.rules:  # What hosts' committed configs hold is worked out from the lock alone.
         paths["rules"] = tuple(sorted(os.path.basename(path) for path in plugin.rules.values()))

@@ -368,7 +368,9 @@ def test_the_users_copy_of_a_plugin_comes_before_another_projects(world, flags):
 
 def enable(world, name, source):
     market = {
-        ".claude-plugin/marketplace.json": json.dumps({"name": "acme", "plugins": [{"name": name, "source": source}]})
+        ".claude-plugin/marketplace.json": json.dumps(
+            {"name": "acme", "plugins": [{"name": name, "source": source, "version": "1.7.0"}]}
+        )
     }
     world.repository("acme/market", market)
     markets = {"acme": {"source": {"source": "github", "repo": "acme/market"}}}
@@ -376,7 +378,9 @@ def enable(world, name, source):
     write(world.project, {".claude/settings.json": json.dumps(settings)})
 
 
-FOR_ANOTHER_TOOL = json.dumps({"name": "long-name", "logo": "a.svg", "mcpServers": {"theirs": {"command": "cat"}}})
+FOR_ANOTHER_TOOL = json.dumps(
+    {"name": "long-name", "version": "9.0.0", "logo": "a.svg", "mcpServers": {"theirs": {"command": "cat"}}}
+)
 
 
 @pytest.mark.parametrize(
@@ -395,7 +399,8 @@ def test_a_plugin_without_claudes_manifest_keeps_its_marketplaces_name(world, na
     enable(world, name, source)
     assert "runs by itself" not in world.run("import").err
     (manifest,) = world.project.glob(".claude/skills/*/.claude-plugin/plugin.json")
-    assert json.loads(manifest.read_text()) == {"name": name}
+    assert json.loads(manifest.read_text()) == {"name": name, "version": "1.7.0"}
+    assert "1.7.0" in world.run("list").out
     world.run("sync", "--frozen")
 
 
