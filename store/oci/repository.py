@@ -215,7 +215,7 @@ def _api_address(address: str) -> httpx.URL:
     if not base.host or not _NAME.fullmatch(name):
         raise BadInput(
             f"{shown} names no repository",
-            hint="write oci://HOST/NAME, with NAME in small letters; a cache takes no tag",
+            hint="write oci://HOST/NAME, with NAME in small letters, and for a cache without a tag",
         )
     return base
 
