@@ -87,7 +87,8 @@ def _has_newer_files(old: str, new: str) -> bool:
     """The new folder may be empty, or stale from an earlier try: the host makes it as soon as a hook runs."""
     if not os.path.isdir(old):
         return False
+    is_ours = old.endswith(f"-{OUR_MARKETPLACE}")
     return any(
         not os.path.lexists(f"{new}/{path}") or os.lstat(f"{new}/{path}").st_mtime < os.lstat(f"{old}/{path}").st_mtime
-        for path, _ in walk(old, lambda path, _: path == COPIES)
+        for path, _ in walk(old, lambda path, _: is_ours and path == COPIES)
     )
