@@ -5,6 +5,7 @@ import os
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.imported import Imported
 from capstore.profiles.wiring.managed_paths import ADOPTED
+from capstore.resolver.capabilities.references import SCRIPT_SUFFIXES
 from capstore.schemas.places import STATE_FOLDER, VENDOR_FOLDER, is_within
 from capstore.schemas.text import count
 from capstore.store.origins import files_that_mention
@@ -53,4 +54,4 @@ def _installer_warnings(root: str, ours: list[str]) -> list[str]:
 
 def _is_script(path: str) -> bool:
     name = os.path.basename(path).lower()
-    return name in ("package.json", "makefile", "justfile") or name.endswith((".sh", ".yml", ".yaml"))
+    return name in ("package.json", "makefile", "justfile") or name.endswith((*SCRIPT_SUFFIXES, ".yml", ".yaml"))

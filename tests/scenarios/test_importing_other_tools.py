@@ -422,7 +422,7 @@ def test_a_plugin_stays_if_a_rule_needs_the_prefix_that_its_top_skill_would_lose
     assert (world.project / ".claude/skills/kit").exists() != stays
 
 
-@pytest.mark.parametrize(("path", "is_named"), [("package.json", True), ("README.md", False)])
+@pytest.mark.parametrize(("path", "is_named"), [("package.json", True), ("setup.mjs", True), ("README.md", False)])
 def test_a_script_that_would_install_the_skills_again_is_named(world, path, is_named):
     text = json.dumps({"scripts": {"prepare": "skills add acme/skills -y"}})
     write(world.project, {".claude/skills/own/SKILL.md": skill("own"), path: text})
