@@ -152,8 +152,11 @@ def _changed_folders(state: ProjectState, pinner: Pinner, lock: Lock) -> Iterato
         snapshots = {member["name"]: member["objects"][0] for member in state.members(farm) if member["objects"]}
         for name, pin in lock.pins(profile).items():
             is_snapshot = name in snapshots and pinner.fetcher.is_live(pin) and not pin.editable
-            if is_snapshot and pinner.capture(pin).hash != snapshots[name]:
-                message = f"{pin.location} has changed since `{name}` was installed"
+            if is_snapshot and (now := pinner.capture(pin)).hash != snapshots[name]:
+                what = pin.location
+                if now.includes:
+                    what += f", or a file that it refers to, such as {now.includes[0]},"
+                message = f"{what} has changed since `{name}` was installed"
                 if profile != state.active["profile"]:
                     message += f" in profile {profile}"
                 yield Finding("folder-changed", message, "capstore sync")

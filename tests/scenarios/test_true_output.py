@@ -285,3 +285,10 @@ def test_a_backup_that_a_rollback_cannot_put_back_is_named(world):
     assert "your .claude/skills/a stays as .capstore/backups/" in world.run("rollback").err
     assert "stays as" not in world.run("rollback").err
     assert world.read(".claude/skills/a/SKILL.md") == "Mine."
+
+
+def test_status_says_that_a_file_outside_a_skill_may_be_what_has_changed(world):
+    write(world.project, {"own/SKILL.md": skill("own", "Follow ../src/style.md."), "src/style.md": "Be brief."})
+    world.run("add", "./own", "--host", "claude")
+    write(world.project, {"src/style.md": "Be kind."})
+    assert "such as ../src/style.md, has changed" in world.run("status", code=1).out
