@@ -58,7 +58,9 @@ class Observed(NamedTuple):
 def observe(project: Project, goal: Goal, receipts: Receipts) -> Observed:
     layout, owned = goal.layout, _owned(project, goal, receipts)
     observed = Observed(owned, {}, {}, {}, {}, {}, set(), set(), set())
-    for folder in {*layout.links, *owned["links"]}:
+    # Our links outlive their receipts if .capstore or the store is lost, and still have to make way for copies.
+    still_linked = [place for place in layout.copies if is_farm_link(disk.link_target(project.path(place)))]
+    for folder in {*layout.links, *owned["links"], *map(os.path.dirname, still_linked)}:
         path = project.path(folder)
         observed.link_starts[folder] = os.path.relpath(project.current, path) + "/"
         observed.entries[folder] = {name: disk.link_target(f"{path}/{name}") for name in disk.names_in(path)}

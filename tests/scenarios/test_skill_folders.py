@@ -1,5 +1,6 @@
 """Hosts' skill folders, and the files of the user's beside ours."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -178,3 +179,14 @@ def test_what_claude_prefers_to_a_projects_command_is_named(world, yours):
     assert "uses your" not in world.run("add", write(world.top / "ship", files), "--host", "claude").err
     write(world.home, {yours: skill("ship")})
     assert f"claude uses your {world.home}/{yours.removesuffix('/SKILL.md')}," in world.run("status").out
+
+
+@pytest.mark.parametrize("mode", ["copy", "vendor"])
+def test_links_whose_receipts_are_lost_make_way_for_copies(world, mode):
+    world.commit(world.project, {"README.md": "Ours."})
+    world.run("add", world.repository("one", skills("a")), "--host", "claude")
+    shutil.rmtree(world.project / ".capstore")
+    write(world.project, {"capstore.toml": f'link-mode = "{mode}"\n' + world.read("capstore.toml")})
+    world.run("sync")
+    assert not (world.project / ".claude/skills/a").is_symlink()
+    world.run("status")
