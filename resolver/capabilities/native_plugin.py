@@ -13,8 +13,8 @@ from capstore.resolver.capabilities.mcp_config import servers_of
 from capstore.schemas.errors import BadInput
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import REGENERATE
-from capstore.schemas.places import LOCK, PLUGIN_MANIFEST, SKILL_FILE
-from capstore.store.tree import Tree, follow, join, prefix_of
+from capstore.schemas.places import LOCK, PLUGIN_MANIFEST, SKILL_FILE, is_within
+from capstore.store.tree import LINK, Tree, follow, join, prefix_of
 
 MANIFESTS = (PLUGIN_MANIFEST, ".codex-plugin/plugin.json", ".cursor-plugin/plugin.json")
 COMPONENTS = (
@@ -248,13 +248,20 @@ class NativePlugin:
         files: dict[str, str] = {}
         for place in places:
             named_earlier = set(files.values())
-            for path in sorted(self.tree.under(place)):
-                inner = path.removeprefix(prefix_of(place))
-                if path == place:
-                    inner = os.path.basename(path)
+            for inner, path in self._below(place):
                 if inner.lower().endswith(self.SUFFIXES[key]) and path not in named_earlier:
                     files.setdefault(inner.rpartition(".")[0].replace("/", ":"), path)
         return files
+
+    def _below(self, place: str) -> Iterator[tuple[str, str]]:
+        """Each file's path within a place, and in the tree. The files of a folder that is linked there count too."""
+        for path, file in sorted(self.tree.under(place).items()):
+            inner = os.path.basename(path) if path == place else path.removeprefix(prefix_of(place))
+            real = self._real(path) if file.kind == LINK else path
+            if self.tree.get(real) or is_within(path, real):
+                yield inner, path
+            else:
+                yield from ((inner + one.removeprefix(real), one) for one in sorted(self.tree.under(real)))
 
     def _stated_paths(self, key: str) -> list[str]:
         paths = [self._path(key, item) for item in as_list(self.manifest.get(key))]
