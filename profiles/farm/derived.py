@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from capstore.resolver.capabilities.frontmatter import Document, render_document
-from capstore.schemas.places import SKILL_FILE
+from capstore.schemas.places import SKILL_FILE, is_within
 from capstore.store.batch import Batch
 from capstore.store.builds import Recipe, built, recipe_key
 from capstore.store.listing import digest, fingerprint
-from capstore.store.tree import PLAIN, File, Files, join, link, literal, prefix_of, walk
+from capstore.store.tree import PLAIN, File, Files, ListedTree, follow, join, link, literal, prefix_of, walk
 
 MENDER = "mend-1"
 OVERLAY = "overlay-1"
@@ -82,9 +82,11 @@ def with_node_modules(batch: Batch, source: str, folder: str, packages: str, ori
     return derive(batch, LINKER, {"folder": folder, "packages": packages}, source, make, origin)
 
 
-def overlay(batch: Batch, source: str, changes: dict[str, bytes | None], origin: str) -> str:
-    """The same object, but for these files. None is for one that goes."""
-    if not changes:
+def overlay(
+    batch: Batch, source: str, changes: dict[str, bytes | None], origin: str, inlined: Sequence[str] = ()
+) -> str:
+    """The same object, but for these files. None is for one that goes. The `inlined` links become what they lead to."""
+    if not changes and not inlined:
         return source
 
     def make() -> Files:
@@ -93,7 +95,26 @@ def overlay(batch: Batch, source: str, changes: dict[str, bytes | None], origin:
             old = files.pop(path, None)
             if data is not None:
                 files[path] = literal(data, old.kind if old and old.is_regular else PLAIN)
-        return files
+        return _with_inlined(files, inlined)
 
     digests = {path: None if data is None else digest(data) for path, data in changes.items()}
-    return derive(batch, OVERLAY, {"changes": fingerprint(digests)}, source, make, origin)
+    inputs = {"changes": fingerprint(digests)}
+    if inlined:
+        inputs["inlined"] = fingerprint(list(inlined))
+    return derive(batch, OVERLAY, inputs, source, make, origin)
+
+
+def _with_inlined(files: Files, places: Sequence[str]) -> Files:
+    """Links to folders within what is inlined stay links, so that none can multiply the files without end."""
+    tree, result = ListedTree(files), dict(files)
+    for place in places:
+        target = follow(tree.get, place)
+        if place not in files or target is None or is_within(place, target):
+            continue
+        del result[place]
+        for path in tree.under(target):
+            new_path, real = place + path.removeprefix(target), follow(tree.get, path)
+            if real is not None:
+                way_there = os.path.relpath(real or ".", os.path.dirname(new_path) or ".")
+                result[new_path] = tree.get(real) or link(way_there)
+    return result

@@ -24,7 +24,7 @@ from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import DATA, SKILL_FILE, is_within, option_variable
-from capstore.store.tree import Tree, follow, join
+from capstore.store.tree import LINK, Tree, follow, join
 
 _RUN_FROM_THE_MANIFEST = (".mcp.json", ".lsp.json", "hooks/hooks.json")
 _SETTLED_BY_US = ("dependencies", "commands", "defaultEnabled")
@@ -57,6 +57,24 @@ def native_changes(
     manifest = {key: value for key, value in manifest.items() if value != {}}
     changes[join(folder, MANIFESTS[0])] = json.dumps(manifest, indent=2).encode()
     return changes
+
+
+def links_that_leave(plugin: NativePlugin) -> list[str]:
+    """The host loads no part from outside a plugin's folder. Its own installer copies what such links lead to."""
+    tree = plugin.tree
+    links = [path for path, file in sorted(tree.under(plugin.folder).items()) if file.kind == LINK]
+    targets = {path: follow(tree.get, path) for path in links}
+    return [path for path, target in targets.items() if target is not None and not is_within(target, plugin.folder)]
+
+
+def _as_named_inside(plugin: NativePlugin, path: str) -> str:
+    """A file's path from the plugin's folder. For one that lies outside, that leads through a link."""
+    if not is_within(path, plugin.folder):
+        for place in links_that_leave(plugin):
+            if (target := follow(plugin.tree.get, place)) and is_within(path, target):
+                path = place + path.removeprefix(target)
+                break
+    return os.path.relpath(path, plugin.folder or ".")
 
 
 def _hooks(handlers: tuple[Handler, ...], settings: FarmSettings) -> dict[str, Any]:
@@ -107,7 +125,7 @@ def _paths(plugin: NativePlugin, gone: list[str]) -> dict[str, Any]:
             entries = {name: entry for name, entry in stated.items() if isinstance(entry, dict)}
             keys[key] = {name: entry for name, entry in entries.items() if stays(entry.get("source", "."))}
         elif stated and key == "agents":  # Claude takes only files here.
-            files = [os.path.relpath(path, plugin.folder or ".") for path in plugin.agents.values()]
+            files = [_as_named_inside(plugin, path) for path in plugin.agents.values()]
             keys[key] = [f"./{path}" for path in files if stays(path)]
         elif stated:
             keys[key] = [f"./{join(path)}" for path in as_list(stated) if stays(path)]

@@ -9,7 +9,7 @@ from typing import cast
 
 from capstore.profiles.farm.derived import overlay, with_node_modules
 from capstore.profiles.farm.maker import MemberMaker
-from capstore.profiles.farm.native_plugin import hidden_skills, native_changes, top_skill
+from capstore.profiles.farm.native_plugin import hidden_skills, links_that_leave, native_changes, top_skill
 from capstore.profiles.farm.portable_plugin import portable_changes, references_to
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.formats.table import read_plugin
@@ -193,7 +193,8 @@ def _place_native(
             more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
             plugin.leave_out(f"{hidden[0]}{more}, from its whole copy, where another host would take each for a skill")
         plugin.warn_of_top_skill()
-        whole = overlay(maker.batch, source or maker.snapshot(pin), changes, f"{pin.name}, as a plugin")
+        origin = f"{pin.name}, as a plugin"
+        whole = overlay(maker.batch, source or maker.snapshot(pin), changes, origin, links_that_leave(plugin.files))
         member["links"][f"plugins/{pin.name}"] = join(whole, folder)
         member["objects"].append(whole)
     if not pin.is_loaded_whole or not all(HOSTS[name].takes_plugins for name in settings.hosts):

@@ -711,3 +711,28 @@ def test_a_writable_plugin_that_goes_says_where_it_has_saved_beside_its_code(wor
     said = world.run("remove", "kit").err
     assert Path(re.search(r"has saved 1 file beside its code, such as (\S+/state.txt);", said)[1]).is_file()
     assert "cp -Rp" not in said
+
+
+def test_parts_that_a_plugin_links_to_elsewhere_in_its_repository_are_in_claudes_copy(world):
+    shared = {"shared/git/push.md": "Push.", "shared/ship.md": "Ship.", "shared/critic.md": skill("critic")}
+    shared |= {"shared/tune/SKILL.md": skill("tune"), "shared/tune/notes.md": Path("../ship.md")}
+    links = {
+        "commands/git": "git",
+        "commands/ship.md": "ship.md",
+        "agents/critic.md": "critic.md",
+        "skills/tune": "tune",
+    }
+    files = plugin(
+        "kit",
+        {place: Path(f"../../../shared/{target}") for place, target in links.items()},
+        agents=["./agents/critic.md"],
+    )
+    world.run("add", world.repository("source", shared | files), "--only", "kit", "--host", "claude,codex")
+    top = (world.project / ".claude/skills/kit").resolve()
+    for place in ("commands/git/push.md", "commands/ship.md", "agents/critic.md", "skills/tune/notes.md"):
+        assert (top / place).resolve(strict=True) == top / place
+    assert names_in(world, ".agents/skills") == ["git-push", "ship", "tune"]
+    assert claudes_manifest(world)["agents"] == ["./agents/critic.md"]
+    world.run("remove", "git-push", "tune")
+    assert names_in(world, ".claude/skills/kit/commands") == ["ship.md"]
+    assert not (world.project / ".claude/skills/kit/skills/tune/SKILL.md").exists()
