@@ -8,7 +8,7 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from capstore.resolver.capabilities.own_packages import script_files
+from capstore.resolver.capabilities.own_packages import files_it_may_run
 from capstore.resolver.capabilities.script_imports import (
     interpreters,
     likely_distribution,
@@ -43,7 +43,7 @@ def scripts_of(store: Store, members: list[Member]) -> list[tuple[Member, Files]
     for member in members:
         folder = store.path(member["path"])
         if member["kind"] == "skill" and len(disk.names_in(folder)) > 1:
-            scripts.append((member, script_files(FolderTree(folder, Limits(), is_object=True), "")))
+            scripts.append((member, files_it_may_run(FolderTree(folder, Limits(), is_object=True))))
     return scripts
 
 

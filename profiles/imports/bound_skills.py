@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from capstore.profiles.project.project import Project
 from capstore.resolver.capabilities.link_troubles import link_troubles
-from capstore.resolver.capabilities.own_packages import script_files
+from capstore.resolver.capabilities.own_packages import files_it_may_run
 from capstore.resolver.capabilities.references import SCRIPT_SUFFIXES, outside_references
 from capstore.schemas.errors import BadInput
 from capstore.schemas.places import is_within
 from capstore.schemas.settings import Limits
-from capstore.store.tree import EXECUTABLE, Files
+from capstore.store.tree import EXECUTABLE, Files, walk
 from capstore.store.trees.folder import FolderTree
 
 _CAN_BE_MADE_AGAIN = r"(^|/)(node_modules|\.?venv|\.\w+_cache)/|\.(pyc|log|swp)$|~$"
@@ -41,12 +41,14 @@ def bound_skills(
 
 
 def has_scripts(path: str) -> bool:
-    return any(file.kind == EXECUTABLE or name.endswith(SCRIPT_SUFFIXES) for name, file in _scripts(path).items())
+    """In any folder, since one among its examples or templates may be run too."""
+    files = walk(path, lambda _, name: name in ("node_modules", ".git"))
+    return any(file.kind == EXECUTABLE or name.endswith(SCRIPT_SUFFIXES) for name, file in files)
 
 
 def _scripts(path: str) -> Files:
     with suppress(BadInput):  # That is said when it is pinned.
-        return script_files(FolderTree(path, Limits(), is_object=True), "")
+        return files_it_may_run(FolderTree(path, Limits(), is_object=True))
     return {}
 
 

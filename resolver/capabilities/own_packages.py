@@ -8,10 +8,11 @@ from typing import Any
 
 from capstore.schemas.errors import BadInput
 from capstore.schemas.packages import parse_package
+from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT, check_size, decode, split_bom
 from capstore.schemas.toml import parse_toml
 from capstore.store.packages.package_json import read_package
-from capstore.store.tree import File, Files, Tree, join
+from capstore.store.tree import EXECUTABLE, File, Files, Tree, join
 from capstore.store.versions import is_range
 
 _BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?: .*)?\n)+?)# ///[ \t]*$")
@@ -28,6 +29,17 @@ def script_files(tree: Tree, folder: str) -> Files:
     start = len(folder) + 1 if folder else 0
     files = {path[start:]: file for path, file in tree.under(folder).items() if file.is_regular}
     return {path: file for path, file in files.items() if not _NOT_ITS_OWN.search(path)}
+
+
+def files_it_may_run(tree: Tree) -> Files:
+    """A skill's `script_files`, and the programs in its other folders that its instructions name."""
+    files = script_files(tree, "")
+    others = {path: file for path, file in tree.under("").items() if file.is_regular and path not in files}
+    programs = [path for path, file in others.items() if file.kind == EXECUTABLE or path.endswith(".sh")]
+    if programs and (text := files.get(SKILL_FILE)):
+        instructions = text.read()
+        files |= {path: others[path] for path in programs if os.fsencode(os.path.basename(path)) in instructions}
+    return files
 
 
 def own_packages(tree: Tree, folder: str, name: str, warn: Callable[[str], None]) -> set[str]:

@@ -308,3 +308,12 @@ def test_servers_that_git_ignored_do_not_reach_the_team_in_silence(world, is_ign
     world.commit(world.project, {".gitignore": ".mcp.json" if is_ignored else "*.log"})
     config(world, {"notes": {"command": "cat"}})
     assert ("your team will get notes" in world.run("import", "--no-health").err) == is_ignored
+
+
+@pytest.mark.parametrize(("body", "stays"), [("Run assets/build.sh.", True), ("Copy the assets.", False)])
+def test_a_script_among_a_skills_assets_is_read_if_the_skill_names_it_and_is_named_otherwise(world, body, stays):
+    files = {"SKILL.md": skill("post", body), "assets/build.sh": 'cd "$(dirname "$0")"; echo x > out.txt'}
+    write(world.project / ".claude/skills/post", files)
+    said = world.run("import", code=None).err
+    assert ("write into its own folder in assets/build.sh" in said) == stays
+    assert ("the scripts of `post` now run" in said) != stays
