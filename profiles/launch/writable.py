@@ -12,12 +12,9 @@ from contextlib import suppress
 from capstore.store import disk
 from capstore.store.leases import lease
 from capstore.store.tree import walk
+from capstore.store.written import CODE, COPIES, SHIPPED
 
-_SHIPPED = 1_000_000_000
-"""The time of each file as it is copied. One with any other has been written since."""
-COPIES = "copies"
-_CAN_BE_MADE_AGAIN = ("__pycache__", ".venv", "node_modules")
-_CODE, _LISTING = "code", "listing"
+_LISTING = "listing"
 
 
 def writable_objects(home: str, data: str, copied: list[str], objects: list[str]) -> str:
@@ -37,17 +34,6 @@ def writable_objects(home: str, data: str, copied: list[str], objects: list[str]
     return f"{copies}/{name}"
 
 
-def written_files(data: str) -> list[str]:
-    """The paths of what has been saved beside the code, in any copy of a data folder."""
-    written = []
-    for version in sorted(disk.names_in(f"{data}/{COPIES}")):
-        code = os.path.realpath(f"{data}/{COPIES}/{version}/{_CODE}")
-        if os.path.isdir(code):
-            paths = sorted(f"{code}/{path}" for path, _ in walk(code, lambda _, name: name in _CAN_BE_MADE_AGAIN))
-            written += [path for path in paths if os.lstat(path).st_mtime != _SHIPPED]
-    return written
-
-
 def _make(home: str, folder: str, copied: list[str]) -> None:
     from capstore.store.writing import write_tree  # noqa: PLC0415 - only a first start needs it
 
@@ -57,9 +43,9 @@ def _make(home: str, folder: str, copied: list[str]) -> None:
         files = dict(walk(f"{home}/objects/{address}"))
         write_tree(files, f"{staged}/{address}", writable=True)
         for path in files:
-            os.utime(f"{staged}/{address}/{path}", (_SHIPPED, _SHIPPED), follow_symlinks=False)
+            os.utime(f"{staged}/{address}/{path}", (SHIPPED, SHIPPED), follow_symlinks=False)
     shutil.copyfile(f"{home}/listings/{copied[0]}", f"{staged}/{_LISTING}")
-    os.symlink(copied[0], f"{staged}/{_CODE}")
+    os.symlink(copied[0], f"{staged}/{CODE}")
     disk.publish_tree(staged, folder)
 
 
@@ -72,9 +58,9 @@ def _take_over(old: str, new: str) -> None:
     is_idle = disk.try_lock(descriptor, shared=False)
     os.close(descriptor)
     updated = _updated_files(old, new)
-    for path, _ in walk(f"{old}/{_CODE}", lambda _, name: name == "__pycache__"):
+    for path, _ in walk(f"{old}/{CODE}", lambda _, name: name == "__pycache__"):
         with suppress(FileNotFoundError):  # A running server's files come and go.
-            _carry(f"{old}/{_CODE}/{path}", f"{new}/{_CODE}/{path}", is_updated=path in updated)
+            _carry(f"{old}/{CODE}/{path}", f"{new}/{CODE}/{path}", is_updated=path in updated)
     if is_idle:
         disk.flush_trees(os.path.dirname(new), [new])
         hidden = disk.beside(old, disk.random_name())
@@ -95,11 +81,11 @@ def _updated_files(old: str, new: str) -> set[str]:
 
 def _carry(source: str, target: str, *, is_updated: bool) -> None:
     written = os.lstat(source).st_mtime
-    if written == _SHIPPED or not (os.path.isfile(source) or os.path.islink(source)):
+    if written == SHIPPED or not (os.path.isfile(source) or os.path.islink(source)):
         return
     if is_updated:
         target += ".before-update"
-    if os.path.lexists(target) and os.lstat(target).st_mtime != _SHIPPED and os.lstat(target).st_mtime >= written:
+    if os.path.lexists(target) and os.lstat(target).st_mtime != SHIPPED and os.lstat(target).st_mtime >= written:
         return
     if is_updated:
         sys.stderr.write(f"capstore: this version has another file of that name, so what was written is in {target}\n")

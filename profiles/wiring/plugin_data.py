@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
-from capstore.profiles.launch.writable import COPIES, written_files
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
@@ -23,6 +22,7 @@ from capstore.schemas.errors import BadInput
 from capstore.schemas.state import Backup, Member
 from capstore.schemas.text import count
 from capstore.store.tree import walk
+from capstore.store.written import COPIES, written_files
 
 CONFIGS = "pluginConfigs"
 
