@@ -105,7 +105,8 @@ def _file_findings(state: ProjectState) -> list[Finding]:
         try:
             files = read_files(state)
             if files.texts.lock is None and not files.manifest.sources():
-                return [_behind(state)]
+                has_only_personal_layer = state.active["number"] and state.is_in_step()
+                return [] if has_only_personal_layer else [_behind(state)]
             host_names(files.manifest.hosts, MANIFEST)
             pinner = stack.enter_context(open_sources(state, files.manifest))
             lock_layers(state, pinner, files, frozen=True)

@@ -221,3 +221,9 @@ def test_a_personal_hook_is_told_of_if_the_file_for_one_person_is_committed(worl
     said = world.run("add", "--local", FIXTURES / "guard").err
     assert ("this has changed .claude/settings.local.json" in said) == is_tracked
     assert bool(changed_in_git(world)) == is_tracked
+
+
+def test_status_passes_for_a_project_that_has_only_a_personal_layer(world):
+    world.run("init", "--host", "claude")
+    world.run("add", "--local", world.repository("mine", skills("a")))
+    assert "all agree" in world.run("status").out
