@@ -90,7 +90,8 @@ def copy_if_writable(draft: MemberDraft, scripts: Sequence[tuple[str, str]]) -> 
     if draft.pin.hash and (draft.pin.writable or builds_inside):
         if draft.is_new and not draft.pin.writable:
             draft.events.note(
-                f"`{draft.pin.name}` installs its own packages, unpinned, so it runs from a writable copy"
+                f"`{draft.pin.name}` installs its own packages, unpinned, so it runs from a writable copy;"
+                " its first start needs the network, also after an update or rollback"
             )
         environments = {folder.partition("/")[0] for folder in draft.member.get("path_folders", ())}
         draft.member["copied"] = [draft.pin.hash, *environments]

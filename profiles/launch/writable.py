@@ -88,7 +88,7 @@ def _carry(source: str, target: str, *, is_updated: bool) -> None:
     if os.path.lexists(target) and os.lstat(target).st_mtime != SHIPPED and os.lstat(target).st_mtime >= written:
         return
     if is_updated:
-        sys.stderr.write(f"capstore: this version has another file of that name, so what was written is in {target}\n")
+        sys.stderr.write(f"capstore: this version replaces a file that had been written to; that is kept as {target}\n")
     os.makedirs(os.path.dirname(target), exist_ok=True)
     disk.remove(target)
     shutil.copy2(source, target, follow_symlinks=False)
