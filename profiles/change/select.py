@@ -22,12 +22,12 @@ from capstore.profiles.project.project import Project
 from capstore.profiles.project.texts import OWN
 from capstore.profiles.wiring.places import scope_of
 from capstore.resolver.capabilities.rules import RULE_FILES
+from capstore.resolver.catalogs.official_settings import with_official_settings
 from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.policy.enforce import refuse
 from capstore.resolver.requests.choice import Choice
 from capstore.resolver.requests.choose import choose_requests, name_clash, with_environment
 from capstore.resolver.requests.needed import Needed
-from capstore.resolver.requests.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.launch import launch_settings
 from capstore.schemas.lock import Pin

@@ -34,8 +34,8 @@ from capstore.profiles.project.project import Options, Project
 from capstore.profiles.wiring.installed_plugins import ENABLED
 from capstore.profiles.wiring.outside_links import is_shipped, reading_approval
 from capstore.profiles.wiring.places import scope_of
+from capstore.resolver.catalogs.official_settings import with_official_settings
 from capstore.resolver.locking.locker import Update
-from capstore.resolver.requests.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, Conflict, FetchFailed, RolledBack
 from capstore.schemas.text import read_text
 from capstore.store.origins import is_tracked

@@ -115,7 +115,9 @@ def _move_server(pins: dict[str, Pin], package: Pin) -> None:
         return
     servers = dict(plugin.servers)
     launch = replace(servers.pop(server), command=line.command, args=line.args)
-    launch = replace(launch, confine=plugin.confine, allow_scripts=plugin.allow_scripts, writable=plugin.writable)
+    launch = replace(launch, confine=plugin.confine, allow_scripts=plugin.allow_scripts)
+    variables, writable = package.variables | launch.variables, package.writable or plugin.writable
+    launch = replace(launch, variables=variables, writable=writable)
     pins[package.name] = replace(package, **shared_fields(Launch, launch))
     pins[name] = replace(plugin, servers=servers)
 

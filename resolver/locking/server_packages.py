@@ -7,7 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from capstore.resolver.capabilities.runners import package_of
+from capstore.resolver.catalogs.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, FetchFailed
+from capstore.schemas.events import Events
+from capstore.schemas.launch import Launch
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Request
 from capstore.store.packages.protocol import NeedsRuntime
@@ -43,7 +46,7 @@ def _package(
     if not is_updated and (old or locker.frozen or before.get(plugin.name) == plugin):
         return old
     try:
-        return locker.seal(profile, wanted, None)
+        pin = locker.seal(profile, wanted, None)
     except (FetchFailed, BadInput, NeedsRuntime) as error:
         if error.code == "offline" or (isinstance(error, NeedsRuntime) and locker.may_pin_runtime(error)):
             raise
@@ -53,3 +56,12 @@ def _package(
                 f" can pin {request.location}: {error.message}"
             )
         return old
+    return _with_official_settings(pin, plugin.servers[server], request, Events() if old else locker.pinner.events)
+
+
+def _with_official_settings(pin: Pin, launch: Launch, request: Request, events: Events) -> Pin:
+    """What makes the package work in a store. The author's own variables stay with the plugin, and win."""
+    server, given = pin.server_of[1], (*launch.env, *launch.optional_env, *launch.variables)
+    bare = replace(request, kind="mcp-server", variables={}, env=given)
+    official = with_official_settings({server: bare}, {}, events)[server]
+    return replace(pin, variables=official.variables, writable=official.writable)

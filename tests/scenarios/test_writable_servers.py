@@ -100,3 +100,19 @@ def test_a_writable_hook_keeps_what_it_saves_beside_itself(world, is_plugin):
         with world.start(*command, env={"CLAUDE_PLUGIN_ROOT": str(world.project / ".claude/skills/kit")}) as hook:
             assert hook.communicate("{}")[0].strip() == "3"
     world.run("verify")
+
+
+@pytest.mark.parametrize("own_file", [None, "own.jsonl"])
+def test_a_plugins_package_gets_its_official_entrys_settings_unless_its_author_has_chosen(world, own_file):
+    server = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}
+    if own_file:
+        server["env"] = {"MEMORY_FILE_PATH": "${CLAUDE_PROJECT_DIR}/" + own_file}
+    manifest = json.dumps({"name": "kit", "mcpServers": {"memory": server}})
+    source = world.repository("kit", {".claude-plugin/plugin.json": manifest})
+    said = world.run("add", source, "--all", "--host", "claude").err
+    assert ("keeps its data in .agent-memory.jsonl, and starts empty" in said) == (own_file is None)
+    teammate = world.teammate()
+    teammate.run("sync", "--frozen", "--trust", "--no-health")
+    with session(teammate, "mcp-run", "memory") as server:
+        assert server.call("create_entities", entities=[{"name": "kept", "entityType": "t", "observations": []}])
+    assert "kept" in teammate.read(own_file or ".agent-memory.jsonl")
