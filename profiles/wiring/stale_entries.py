@@ -30,7 +30,10 @@ def add_leftovers(project: Project, hosts: list[str], layout: Layout, *, hosts_m
     An entry goes only if it has our exact form, and git still has it. A server's stays in the config of a host that
     the project does not name, where a user may have put it.
     """
-    for name in HOSTS if hosts_may_differ else hosts:
+    hosts_with_rules = hosts
+    if hosts_may_differ:  # One that the project has dropped may still have its rules.
+        hosts_with_rules = list(HOSTS)
+    for name in hosts_with_rules:
         _add_leftover_rules(project, HOSTS[name], layout)
     for host in (HOSTS[name] for name in hosts):
         _add_leftover_hooks(project, host, layout)
