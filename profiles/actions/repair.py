@@ -58,7 +58,7 @@ def repair(store: Store, project: Project | None, options: Options) -> Repaired:
 
 
 def _repair_checkout(project: Project, options: Options) -> Outcome | None:
-    """Put the active generation's links, copies and entries back. None if its objects are still damaged."""
+    """Put the active generation's links, copies and entries back. None if there is nothing whole to link to."""
     state, roots = ProjectState(project, options), project.roots
     generation = state.active
     if (
@@ -66,12 +66,25 @@ def _repair_checkout(project: Project, options: Options) -> Outcome | None:
         and generation["number"]
         and project.store.damaged.intersection(roots.read(generation["number"])["objects"])
     ):
-        return None
+        return _replace_generation(state)
     if roots is None and os.path.islink(project.current) and state.texts.lock is not None:
         return follow_files(state, None, frozen=True)  # The store has forgotten it.
     if roots and generation["number"] == 0 and roots.numbers() and not os.path.islink(project.current):
         generation = read_generation(project, roots.numbers()[-1])
     return commit(state, plan(state, Target(generation, state.texts, held=state.receipts["held"]), Intent("repair")))
+
+
+def _replace_generation(state: ProjectState) -> Outcome | None:
+    """Activate the same pins in a new generation. A build, or a later release, may make other bytes of them."""
+    if state.options.dry_run or not state.is_in_step():
+        return None
+    try:
+        outcome = follow_files(state, None, frozen=True)
+    except CapstoreError:  # `_make_again` has met the same error, and has said so.
+        return None
+    if outcome.generation != state.active["number"]:
+        state.project.events.note(f"generation {outcome.generation} is active in its place, made from the same lock")
+    return outcome
 
 
 def _repair_records(project: Project) -> None:

@@ -14,7 +14,7 @@ from support.catalogs import FIXTURES
 from support.mcp import session
 from support.registries import publish_npm, publish_sdist, publish_wheel, tarball
 from support.servers import Quiet, serving
-from support.world import write
+from support.world import tamper, write
 
 FILES = "npm:@modelcontextprotocol/server-filesystem"
 
@@ -120,6 +120,18 @@ def test_install_scripts_run_only_where_the_manifest_names_them_and_the_user_app
     )
     assert "install scripts" in world.run("sync", code=6, error="not-trusted").err
     world.run("sync", "--trust")
+    assert world.run("run", "--", "demo").out == "1.0.0 true\n"
+    assert world.read("capstore.lock") == lock
+
+
+def test_repair_replaces_a_generation_whose_build_gives_other_bytes_each_time(world, registry):
+    publish_tool(registry, "1.0.0", scripts={"postinstall": "node -p 'crypto.randomUUID()' > made"})
+    world.run("add", "npm:demo", "--allow-scripts", "demo")
+    lock = world.read("capstore.lock")
+    (made,) = (world.store / "objects").glob("*/**/demo/made")
+    tamper(made, None)
+    assert world.run("run", "--", "demo").out == "1.0.0 false\n"
+    assert "generation 2 is active in its place" in world.run("repair", code=4).err
     assert world.run("run", "--", "demo").out == "1.0.0 true\n"
     assert world.read("capstore.lock") == lock
 
