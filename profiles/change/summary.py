@@ -34,8 +34,8 @@ def compare_members(old: list[Member], new: list[Member], profile: str) -> list[
     for name in sorted(before.keys() | after.keys()):
         was, now = before.get(name), after.get(name)
         if now is None:
-            label = before[name]["label"] or None
-            changes.append(Change(action="removed", name=name, profile=profile, old=label, new=None, note=""))
+            label, note = before[name]["label"] or None, _why_present(before[name], [])
+            changes.append(Change(action="removed", name=name, profile=profile, old=label, new=None, note=note))
         elif was is None:
             label, note = now["label"] or None, _why_present(now, askers.get(name, []))
             changes.append(Change(action="added", name=name, profile=profile, old=None, new=label, note=note))
