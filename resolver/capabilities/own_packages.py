@@ -26,15 +26,23 @@ _NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lock
 
 def script_files(tree: Tree, folder: str) -> Files:
     """The files that a skill may run, by their paths within it."""
+    return _its_own(_regular_files(tree, folder))
+
+
+def _regular_files(tree: Tree, folder: str) -> Files:
     start = len(folder) + 1 if folder else 0
-    files = {path[start:]: file for path, file in tree.under(folder).items() if file.is_regular}
+    return {path[start:]: file for path, file in tree.under(folder).items() if file.is_regular}
+
+
+def _its_own(files: Files) -> Files:
     return {path: file for path, file in files.items() if not _NOT_ITS_OWN.search(path)}
 
 
 def files_it_may_run(tree: Tree) -> Files:
     """A skill's `script_files`, and the programs in its other folders that its instructions name."""
-    files = script_files(tree, "")
-    others = {path: file for path, file in tree.under("").items() if file.is_regular and path not in files}
+    everything = _regular_files(tree, "")
+    files = _its_own(everything)
+    others = {path: file for path, file in everything.items() if path not in files}
     programs = [path for path, file in others.items() if file.kind == EXECUTABLE or path.endswith(".sh")]
     if programs and (text := files.get(SKILL_FILE)):
         instructions = text.read()
