@@ -26,7 +26,10 @@ from capstore.store.tree import Files
 from capstore.store.trees.folder import FolderTree
 
 _FIND_MODULES = """import contextlib, importlib.util, sys
-for name in sys.argv[2:] if sys.argv[1] in ("", "%d.%d" % sys.version_info[:2]) else ():
+series, *names = sys.argv[1:]
+if series and series != "%d.%d" % sys.version_info[:2]:
+    sys.exit()
+for name in names:
     with contextlib.suppress(ImportError):
         print(name if importlib.util.find_spec(name) else "")
 """
