@@ -20,6 +20,7 @@ EVENTS = (
     "ConfigChange", "CwdChanged", "FileChanged", "WorktreeCreate", "WorktreeRemove", "PreCompact", "PostCompact",
     "Elicitation", "ElicitationResult", "SessionEnd",
 )  # fmt: skip
+_BY_LOWER_CASE = {event.lower(): event for event in EVENTS}
 PROGRAM = re.compile(r"\s*(?:(?:python3?|node|sh|bash|ruby|perl|uv run) +)?([\w./-]+)")
 """The start of a command line, up to the word that names what is run."""
 _SHAPE = '{"hooks": {"EVENT": [{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}]}}'
@@ -38,11 +39,10 @@ def read_hooks(data: dict[str, Any], where: str) -> Hooks:
     if not isinstance(events, dict):
         hooks.faults.append(f"{where}: `hooks` should be a table of events")
         return hooks
-    known = {event.lower(): event for event in EVENTS}
     for stated, groups in events.items():
         if stated in ("description", "$schema"):
             continue
-        event = known.get(stated.lower()) or stated
+        event = _BY_LOWER_CASE.get(stated.lower()) or stated
         # Claude gains events, so an unknown name is a fault only if it is a slip for a known one.
         is_slip = event not in EVENTS and get_close_matches(event, EVENTS, cutoff=0.9)
         if is_slip or not re.fullmatch(r"[A-Z][A-Za-z]{0,63}", event):
@@ -51,6 +51,15 @@ def read_hooks(data: dict[str, Any], where: str) -> Hooks:
         for group in as_list(groups):
             _read_group(hooks, event, group, where)
     return hooks
+
+
+def miscased_events(data: dict[str, Any]) -> dict[str, str]:
+    """The right spelling of each event that a hooks file has in another letter case."""
+    events = data.get("hooks", data)
+    if not isinstance(events, dict):
+        return {}
+    known = [stated for stated in events if stated.lower() in _BY_LOWER_CASE]
+    return {stated: _BY_LOWER_CASE[stated.lower()] for stated in known if stated not in EVENTS}
 
 
 def hooks_in(tree: Tree, folder: str, entrypoint: str | None = None) -> tuple[Handler, ...]:

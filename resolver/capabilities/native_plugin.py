@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
-from capstore.resolver.capabilities.hooks import read_hooks
+from capstore.resolver.capabilities.hooks import miscased_events, read_hooks
 from capstore.resolver.capabilities.json_files import as_list, read_json_object, real_file
 from capstore.resolver.capabilities.mcp_config import servers_of
 from capstore.schemas.errors import BadInput
@@ -140,6 +140,12 @@ class NativePlugin:
             handlers += [handler for handler in hooks.handlers if handler not in handlers]
             self.faults += hooks.faults
         return tuple(handlers)
+
+    def miscased_events(self) -> Iterator[str]:
+        """A `file:line: cause` for each. Its hooks run through capstore, but Claude's own installer ignores them."""
+        for table, where in self._tables("hooks"):
+            for stated, event in miscased_events(table).items():
+                yield f"{where}:1: write `{stated}` as `{event}`, or Claude runs its hooks only through capstore"
 
     @cached_property
     def options(self) -> dict[str, str | None]:

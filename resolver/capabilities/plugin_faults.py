@@ -53,6 +53,8 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
             causes += plugin.all_faults()
             warnings += [f"{manifest}:1: {one}" for one in _unusable_files(plugin, f"{tree.top}/{found.folder}")]
             warnings += _front_matter_faults(plugin)
+            if not found.traits.format:
+                warnings += plugin.miscased_events()
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)

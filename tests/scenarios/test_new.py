@@ -93,6 +93,13 @@ def test_publish_warns_of_a_plugins_broken_part(world):
     assert "hooks/hooks.json:1: " in world.run("publish", "kit", "oci://x.invalid/kit:1", "--dry-run").err
 
 
+@pytest.mark.parametrize(("event", "is_named"), [("PreTooluse", True), ("PreToolUse", False)])
+def test_validate_warns_of_an_event_in_a_letter_case_that_claude_ignores(world, event, is_named):
+    world.run("new", "plugin", "kit")
+    write(world.project / "kit", {"hooks/hooks.json": hooks_file(**{event: "true"})})
+    assert (f"kit/hooks/hooks.json:1: write `{event}` as" in world.run("validate", "kit").err) == is_named
+
+
 @pytest.mark.parametrize(("start", "is_named"), [("", True), ("sh ", False)])
 def test_validate_warns_of_a_hooks_program_that_is_not_executable(world, start, is_named):
     world.run("new", "plugin", "kit")
