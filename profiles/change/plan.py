@@ -70,7 +70,7 @@ def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
     if planned.outcome.changed:
         members = state.members(active_farm(generation))
         advice = next_steps(project, state.active_members(), members, state.active["wiring"], generation["wiring"])
-        if intent.kind in ("add", "remove", "rollback"):
+        if intent.kind in ("add", "import", "remove", "rollback", "sync"):
             _follow_plugin_data(state, members, generation["wiring"], receipts)
     if not state.active["number"]:
         _note_personal_layer_left_behind(state)

@@ -1,5 +1,7 @@
 """What a host keeps for a plugin under its id. The id changes when a plugin moves to capstore, or back."""
 
+import filecmp
+import itertools
 import os
 import re
 import shlex
@@ -14,7 +16,6 @@ from capstore.profiles.wiring.installed_plugins import (
     installations,
     installed_ids,
     read_settings,
-    rivals_of,
     settings_files,
     whole_plugins,
 )
@@ -36,8 +37,33 @@ def steps_to_carry_over(project: Project, host: Host, old_id: str, new_id: str) 
             steps.append(f"copy `{old_id}` to `{new_id}` under `{CONFIGS}` in {path}")
     old, new = _data_folder(host, old_id), _data_folder(host, new_id)
     if _has_newer_files(old, new):
-        steps.append(f"run `{shlex.join(['cp', '-Rp', f'{old}/.', new])}`")
+        steps.append(_copy_step(old, new, new_id))
     return steps
+
+
+def _data_left_behind(host: Host, old_id: str, new_id: str) -> str | None:
+    """A sentence, if a file differs between the two ids. Times cannot tell whether the newer has all of the older."""
+    old, new = _data_folder(host, old_id), _data_folder(host, new_id)
+    if differing := _differing_files(old, new):
+        return (
+            f"`{new_id}` goes on with its data in {new}, whose {differing[0]} differs from that in {old};"
+            f" merge by hand what `{old_id}` alone has saved"
+        )
+    return None
+
+
+def _copy_step(old: str, new: str, new_id: str) -> str:
+    """A command that loses nothing. All projects share an id's data, so another may be using the new folder."""
+    copy = shlex.join(["cp", "-Rp", f"{old}/.", new])
+    replaced = _differing_files(old, new)
+    if not replaced:
+        return f"run `{copy}`"
+    backups = (f"{new}.backup-{number}" for number in itertools.count(1))
+    backup = next(path for path in backups if not os.path.lexists(path))
+    return (
+        f"merge {old} into {new} by hand, or run `{shlex.join(['cp', '-Rp', new, backup])} && {copy}`, which backs up"
+        f" and replaces {count(len(replaced), 'file')}, such as {replaced[0]}, for every project that uses `{new_id}`"
+    )
 
 
 def tell_of_plugin_data(
@@ -46,6 +72,7 @@ def tell_of_plugin_data(
     """Name each plugin that comes or goes, and whose settings or data stay under its other id."""
     keys = [key for backup in restored if "config" in backup for key in backup["config"]["keys"]]
     enabled_again = {key[-1].partition("@")[0]: key[-1] for key in keys if key[0] == ENABLED}
+    scope = "user" if project.is_global else "project"
     before, after = whole_plugins(old).keys(), whole_plugins(new).keys()
     for host in (HOSTS[name] for name in sorted(hosts) if HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
@@ -56,14 +83,18 @@ def tell_of_plugin_data(
             for key in enabled_again.values():
                 if not installations(host, key):
                     project.events.warn(
-                        f"{host.name} has no copy of `{key}`; run `{host.program} plugin install {key}`"
+                        f"{host.name} has no copy of `{key}`; run `{host.program} plugin install {key} --scope {scope}`"
                     )
 
 
 def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
-    for rival in rivals_of(project, host, name):
-        if how := ", and ".join(steps_to_carry_over(project, host, rival.key, f"{name}@{OUR_MARKETPLACE}")):
-            project.events.warn(f"`{name}` starts without the settings or data of `{rival.key}`; {how}")
+    """The old id may be enabled nowhere any more, as after pulling a teammate's import."""
+    ours = f"{name}@{OUR_MARKETPLACE}"
+    for native in installed_ids(host, name):
+        if how := ", and ".join(steps_to_carry_over(project, host, native, ours)):
+            project.events.warn(f"`{name}` starts without the settings or data of `{native}`; {how}")
+        elif left_behind := _data_left_behind(host, native, ours):
+            project.events.warn(left_behind)
 
 
 def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str | None) -> None:
@@ -72,6 +103,8 @@ def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str 
         if native.endswith("@MARKETPLACE"):
             how += ", with its marketplace's name for MARKETPLACE"
         project.events.note(f"the settings or data of `{name}` stay; to give them to `{native}`, {how}")
+    elif left_behind := _data_left_behind(host, f"{name}@{OUR_MARKETPLACE}", native):
+        project.events.warn(left_behind)
     if written := written_files(_data_folder(host, f"{name}@{OUR_MARKETPLACE}")):
         project.events.warn(
             f"`{name}` has saved {count(len(written), 'file')} beside its code, such as {written[0]}; `{native}` starts"
@@ -85,10 +118,19 @@ def _data_folder(host: Host, plugin_id: str) -> str:
 
 def _has_newer_files(old: str, new: str) -> bool:
     """The new folder may be empty, or stale from an earlier try: the host makes it as soon as a hook runs."""
-    if not os.path.isdir(old):
-        return False
-    is_ours = old.endswith(f"-{OUR_MARKETPLACE}")
     return any(
         not os.path.lexists(f"{new}/{path}") or os.lstat(f"{new}/{path}").st_mtime < os.lstat(f"{old}/{path}").st_mtime
-        for path, _ in walk(old, lambda path, _: is_ours and path == COPIES)
+        for path in _data_files(old)
     )
+
+
+def _differing_files(old: str, new: str) -> list[str]:
+    in_both = [path for path in _data_files(old) if all(os.path.isfile(f"{top}/{path}") for top in (old, new))]
+    return sorted(path for path in in_both if not filecmp.cmp(f"{old}/{path}", f"{new}/{path}"))
+
+
+def _data_files(folder: str) -> list[str]:
+    if not os.path.isdir(folder):
+        return []
+    is_ours = folder.endswith(f"-{OUR_MARKETPLACE}")
+    return [path for path, _ in walk(folder, lambda path, _: is_ours and path == COPIES)]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import tomllib
 from pathlib import Path
@@ -255,7 +254,28 @@ def test_a_new_manifest_is_in_the_order_of_the_alphabet(world):
 
 
 def run_the_copy_step(said):
-    subprocess.run(shlex.split(re.search("`(cp -Rp .*?)`", said)[1]), check=True)
+    subprocess.run(re.search("`(cp -Rp .*?)`", said)[1], shell=True, check=True)
+
+
+def test_the_copy_step_backs_up_what_another_project_has_saved(world):
+    installed_by_claude(world, {})
+    files = {"kit-skills-dir/notes": "theirs", "kit-skills-dir.backup-1/notes": "older", "kit-acme/notes": "mine"}
+    data = write(world.home / ".claude/plugins/data", files)
+    os.utime(data / "kit-skills-dir/notes", (0, 0))
+    said = world.run("import", code=None).err
+    assert "replaces 1 file, such as notes, for every project" in said
+    run_the_copy_step(said)
+    assert "by hand" not in world.run("import").err
+    assert [path.read_text() for path in sorted(data.glob("kit-skills-dir*/notes"))] == ["mine", "older", "theirs"]
+
+
+def test_older_data_that_differs_from_another_projects_is_named(world):
+    installed_by_claude(world, {})
+    data = write(world.home / ".claude/plugins/data", {"kit-acme/notes": "mine", "kit-skills-dir/notes": "theirs"})
+    os.utime(data / "kit-acme/notes", (0, 0))
+    assert f"whose notes differs from that in {data}/kit-acme" in world.run("import").err
+    write(data, {"kit-acme/notes": "newest"})
+    assert f"whose notes differs from that in {data}/kit-skills-dir" in world.run("rollback").err
 
 
 @pytest.mark.parametrize("from_an_earlier_try", [{}, {"state/gate": "off"}])
@@ -284,6 +304,15 @@ def test_adding_a_plugin_that_claude_has_data_for_says_how_to_keep_that(world):
     installed_by_claude(world, {})
     data = write(world.home / ".claude/plugins/data", {"kit-acme/gate": "on"})
     run_the_copy_step(world.run("add", "acme/market", "--only", "kit", "--host", "claude").err)
+    assert (data / "kit-skills-dir/gate").read_text() == "on"
+
+
+def test_a_teammate_who_syncs_an_import_is_told_how_to_keep_the_plugins_data(world):
+    installed_by_claude(world, {})
+    world.run("import")
+    data = write(world.home / ".claude/plugins/data", {"kit-acme/gate": "on"})
+    world.project = write(world.top / "clone", {name: world.read(name) for name in ("capstore.toml", "capstore.lock")})
+    run_the_copy_step(world.run("sync", "--trust").err)
     assert (data / "kit-skills-dir/gate").read_text() == "on"
 
 
@@ -471,7 +500,7 @@ def test_a_rollback_says_which_plugins_claude_has_to_install_again(world, is_uni
     world.run("import")
     if is_uninstalled:
         write(world.home, {".claude/plugins/installed_plugins.json": "{}"})
-    assert ("run `claude plugin install kit@acme`" in world.run("rollback").err) == is_uninstalled
+    assert ("run `claude plugin install kit@acme --scope project`" in world.run("rollback").err) == is_uninstalled
 
 
 def test_a_plugin_stays_if_claude_has_another_marketplaces_of_its_name(world):
