@@ -17,6 +17,7 @@ from capstore.profiles.configs import formats
 from capstore.profiles.project.generations import active_farm
 from capstore.profiles.project.project import Project
 from capstore.profiles.project.texts import Texts
+from capstore.profiles.transaction.moves import follow_moves
 from capstore.profiles.transaction.observe import Goal, observe
 from capstore.profiles.transaction.plan import Plan
 from capstore.profiles.transaction.planner import Reconciled, reconcile
@@ -198,7 +199,7 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
         goal = goal._replace(returning_to=number)
     elif any(target.texts.get(name) != state.texts.get(name) for name in (MANIFEST, PERSONAL_MANIFEST)):
         goal = goal._replace(is_edit=True)
-    receipts = without_committed_copies(state, goal)
+    receipts = follow_moves(state.project, without_committed_copies(state, goal), layout)
     observed = observe(state.project, goal, receipts)
     if intent.frozen and "vendored" in target.generation["wiring"]:
         check_vendored(layout, observed)

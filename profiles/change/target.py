@@ -11,6 +11,7 @@ from capstore.profiles.launch.prefixes import is_in_place
 from capstore.profiles.project.generations import has_skipped
 from capstore.profiles.project.project import Project
 from capstore.profiles.project.texts import Texts
+from capstore.profiles.transaction.moves import follow_moves
 from capstore.profiles.transaction.observe import Goal, observe
 from capstore.profiles.transaction.plan import Plan
 from capstore.profiles.transaction.planner import Reconciled, reconcile
@@ -152,7 +153,8 @@ def reconcile_active(state: ProjectState) -> Reconciled:
     """What it would take to put the active generation's links, copies and entries in place, without a backup."""
     layout = lay_out(state.project, state.active_members(), state.active, state.texts.personal_files())
     goal = Goal(layout, since=state.active["number"])
-    return reconcile(Plan(), goal, state.receipts, observe(state.project, goal, state.receipts))
+    receipts = follow_moves(state.project, state.receipts, goal.layout)
+    return reconcile(Plan(), goal, receipts, observe(state.project, goal, receipts))
 
 
 def _would_back_up(state: ProjectState) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.managed_paths import ManagedPaths
 from capstore.profiles.wiring.places import Layout
-from capstore.schemas.places import VENDOR_INDEX, is_farm_link
+from capstore.schemas.places import STATE_FOLDER, VENDOR_INDEX, is_farm_link
 from capstore.schemas.state import Copy, Receipts
 from capstore.schemas.text import read_text
 from capstore.store import disk
@@ -53,11 +53,13 @@ class Observed(NamedTuple):
     """With `folders`: of the places on the way to all those, the ones that are something else than a folder."""
     husks: set[str]
     """Folders in the places of links that hold only litter, as git leaves one whose files a pull has deleted."""
+    stranded: set[str]
+    """Links of ours that lead nowhere, since their folder has been moved."""
 
 
 def observe(project: Project, goal: Goal, receipts: Receipts) -> Observed:
     layout, owned = goal.layout, _owned(project, goal, receipts)
-    observed = Observed(owned, {}, {}, {}, {}, {}, set(), set(), set())
+    observed = Observed(owned, {}, {}, {}, {}, {}, set(), set(), set(), set())
     # Our links outlive their receipts if .capstore or the store is lost, and still have to make way for copies.
     still_linked = [place for place in layout.copies if is_farm_link(disk.link_target(project.path(place)))]
     for folder in {*layout.links, *owned["links"], *map(os.path.dirname, still_linked)}:
@@ -67,6 +69,8 @@ def observe(project: Project, goal: Goal, receipts: Receipts) -> Observed:
         for name, target in observed.entries[folder].items():
             if target is None and name in layout.links.get(folder, ()) and _holds_only_litter(f"{path}/{name}"):
                 observed.husks.add(f"{folder}/{name}")
+            elif target and not target.startswith(observed.link_starts[folder]) and _is_stranded(project, path, target):
+                observed.stranded.add(f"{folder}/{name}")
     if layout.copies or owned["copies"]:
         _observe_copies(project, goal, receipts, observed)
     entry_backups = [backup for backup in owned["backups"] if "config" in backup]
@@ -102,6 +106,8 @@ def _owned(project: Project, goal: Goal, receipts: Receipts) -> Receipts:
         return owned
     for backup in receipts["backups"]:
         is_due = backup["since"] >= goal.returning_to
+        if "config" in backup and os.path.islink(project.path(backup["path"])):
+            continue  # `follow_moves` has not followed that link.
         if is_due and allows(backup["path"]) and os.path.lexists(project.path(backup["saved"])):
             owned["backups"].append(backup)
     return owned
@@ -130,6 +136,14 @@ def _observe_way_to(project: Project, folder: str, observed: Observed) -> None:
             observed.existing.add(folder)
         folder = os.path.dirname(folder)
     observed.folders.add(folder)
+
+
+def _is_stranded(project: Project, folder: str, target: str) -> bool:
+    """Whether a link differs from ours only in how far it goes up, and finds no active generation there."""
+    way, current, _ = target.partition(f"{STATE_FOLDER}/current/")
+    way_down = os.path.join("/", *(step for step in way.split("/") if step != ".."))
+    leads_to_ours = f"{project.root}/".endswith(f"{way_down.rstrip('/')}/")
+    return bool(current) and leads_to_ours and not os.path.lexists(os.path.join(folder, way, current.rstrip("/")))
 
 
 def _holds_only_litter(path: str) -> bool:

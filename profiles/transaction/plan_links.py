@@ -11,7 +11,11 @@ def plan_links(draft: PlanDraft) -> None:
 
 def _plan_folder(draft: PlanDraft, folder: str, wanted: dict[str, str]) -> None:
     start, present = draft.observed.link_starts[folder], draft.observed.entries[folder]
-    ours = {name: target for name, target in present.items() if target and target.startswith(start)}
+    ours = {
+        name: target
+        for name, target in present.items()
+        if target and (target.startswith(start) or f"{folder}/{name}" in draft.observed.stranded)
+    }
     new = {name: start + inner for name, inner in wanted.items() if ours.get(name) != start + inner}
     old = {name: target for name, target in ours.items() if name not in wanted or name in new}
     for name in new:

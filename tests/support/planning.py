@@ -27,6 +27,7 @@ def new_draft(goal, old, **seen):
         folders={""},
         existing=set(),
         husks=set(),
+        stranded=set(),
     )
     plan = Plan()
     plan.id = "ID"
