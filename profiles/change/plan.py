@@ -12,7 +12,7 @@ from capstore.profiles.change.probes import due_probes
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.summary import changes_to
 from capstore.profiles.change.target import Target
-from capstore.profiles.change.vendored_files import check_vendored
+from capstore.profiles.change.vendored_files import KEEPING_AN_EDIT, check_vendored
 from capstore.profiles.configs import formats
 from capstore.profiles.project.generations import active_farm
 from capstore.profiles.project.project import Project
@@ -217,12 +217,10 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
     if intent.kind == "sync":  # It promises that the checkout is exactly what the lock says.
         clashes += [f"{place} has been edited" for place in reconciled.edited]
     if clashes:
-        raise Conflict(
-            "files of yours are in the way",
-            details=clashes,
-            hint=f"pass --backup to move them to {STATE_FOLDER}/backups, from where rollback restores them",
-            code="in-the-way",
-        )
+        hint = f"pass --backup to move them to {STATE_FOLDER}/backups, from where rollback restores them"
+        if any(clash.startswith(f"{place} ") for clash in clashes for place in layout.copies):
+            hint += f"; {KEEPING_AN_EDIT}"
+        raise Conflict("files of yours are in the way", details=clashes, hint=hint, code="in-the-way")
     for place in reconciled.edited:
         events.warn(f"{place} has edits of yours, which were kept")
     return reconciled

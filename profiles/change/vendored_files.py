@@ -11,6 +11,11 @@ from capstore.schemas.errors import CheckFailed
 from capstore.schemas.places import LOCK, VENDOR_INDEX, is_within
 from capstore.schemas.text import count
 
+KEEPING_AN_EDIT = (
+    "to keep an edit of a copy, first make it in the project's own folder, such as capabilities/NAME,"
+    " or with `capstore patch NAME`"
+)
+
 
 def check_vendored(layout: Layout, observed: Observed) -> None:
     """Raise unless they are exactly what the lock says."""
@@ -32,10 +37,7 @@ def check_vendored(layout: Layout, observed: Observed) -> None:
         causes.insert(0, f"git has given them CRLF line ends: {remedy}")
     if not causes:
         return
-    hint = (
-        "run `capstore sync --backup` and commit the result;"
-        " to keep an edit, make it in the project's own folder or with `capstore patch NAME`"
-    )
+    hint = f"run `capstore sync --backup` and commit the result; {KEEPING_AN_EDIT}"
     if all(cause.endswith(" is missing") for cause in causes):
         hint = "run `capstore sync` and commit the result"
     raise CheckFailed(f"the vendored files do not match {LOCK}", details=causes, hint=hint, code="stale-vendor")
