@@ -33,8 +33,8 @@ def mention_warnings(imported: Imported) -> list[str]:
             f"{folder} is named in {count(len(files), 'file')} of yours, such as {', '.join(files[:_MOST_NAMED])};"
             f" `git grep -lF {folder}` lists them\n"
             f"  a rule or hook for edits there now has to match {ADOPTED}/, where you edit your skills\n"
-            "  a workflow that uses them has to run `capstore sync` first, and a search passes over links;"
-            ' `link-mode = "vendor"` avoids both'
+            "  a workflow that uses them has to run `capstore sync` first, and a search or a build may pass over"
+            ' or refuse links; `link-mode = "vendor"` avoids all that'
         )
     if taken:
         warnings += _installer_warnings(project.root, ours)
