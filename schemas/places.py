@@ -74,6 +74,10 @@ def option_variable(key: str) -> str:
     return "CLAUDE_PLUGIN_OPTION_" + "".join(one if one.isascii() and one.isalnum() else "_" for one in key).upper()
 
 
+WORKTREE_CREATE = "WorktreeCreate"
+"""The event whose hook makes a work tree in Claude's stead. With an entry for it and no hook, Claude makes none."""
+
+
 def hook_table(host: str, event: str) -> str:
     """In a farm: the file that says what a host's event runs."""
     return f"hooks/{host}/{event}.json"

@@ -7,6 +7,7 @@ from capstore.profiles.change.state import ProjectState
 from capstore.profiles.farm.builder import FarmBuilder
 from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.policy.enforce import enforce
+from capstore.schemas.places import WORKTREE_CREATE
 from capstore.schemas.state import DEFAULT_PROFILE, Member
 
 _VENDORED_KINDS = ("skill", "prompt", "workflow", "subagent", "rule", "bundle")
@@ -41,6 +42,12 @@ def _warn_of_limits(state: ProjectState, reviewed: Reviewed, members: list[Membe
             events.warn(f"the vendored `{pin.name}` lacks what it names outside its folder: {', '.join(pin.includes)}")
     if equipped := [pin.name for pin in pins if pin.name in new and pin.kind in _VENDORED_KINDS and pin.uses]:
         events.warn(f"people without capstore have to install the packages of these themselves: {', '.join(equipped)}")
+    for pin in pins:
+        if pin.name in new and pin.plugin is not None and any(one.event == WORKTREE_CREATE for one in pin.handlers):
+            events.warn(
+                f"the vendored `{pin.name}` hooks {WORKTREE_CREATE}, so Claude can make no work tree for people without"
+                f" capstore, or without that hook; they can use `git worktree add`"
+            )
     running = [pin.name for pin in pins if pin.kind in ("mcp-server", "hook", "tool") or pin.servers or pin.handlers]
     if running and "vendored" not in state.active["wiring"]:
         events.note(f"servers, hooks and tools are not vendored, and need capstore: {', '.join(running)}")

@@ -6,7 +6,7 @@ import sys
 from capstore.profiles.launch.exec import become
 from capstore.profiles.launch.freshness import start_folder
 from capstore.profiles.launch.quick import are_approved, unrestricted_farm
-from capstore.schemas.places import hook_table
+from capstore.schemas.places import WORKTREE_CREATE, hook_table
 
 
 def dispatch_at_once(arguments: list[str]) -> None:
@@ -27,6 +27,8 @@ def dispatch_at_once(arguments: list[str]) -> None:
         return
     (farm, workspace), (host, event) = active, words
     if not os.path.exists(f"{farm}/{hook_table(host, event)}"):  # Only another profile hooks this event.
+        if event == WORKTREE_CREATE:
+            return
         os._exit(0)
     from capstore.profiles.hooks import dispatch  # noqa: PLC0415
 
@@ -35,6 +37,8 @@ def dispatch_at_once(arguments: list[str]) -> None:
     except OSError:
         return
     hooks = dispatch.chosen_hooks(table, farm, only)
+    if event == WORKTREE_CREATE and not hooks:
+        return
     if any(hook["fields"]["confined"] or not are_approved(farm, hook["fields"]["approval"]) for hook in hooks):
         return
     if only and len(hooks) == 1 and dispatch.LOG not in os.environ:

@@ -1,6 +1,7 @@
 """`hook-run`, for hooks that are confined or may not run. `hooks/quick.py` runs all others before this loads.
 
 A failure of ours is a message for the user, and status 0. Hosts take other statuses as a hook's verdict.
+`WorktreeCreate` is the exception: Claude takes any output for a path, and shows only a failure.
 """
 
 import json
@@ -18,7 +19,7 @@ from capstore.profiles.sandbox.bounds import Sandbox
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import load_policy
 from capstore.schemas.errors import BadInput, CapstoreError
-from capstore.schemas.places import hook_table
+from capstore.schemas.places import WORKTREE_CREATE, hook_table
 
 Json = dict[str, Any]
 
@@ -28,6 +29,8 @@ def run_hooks(find_context: Callable[[], RunContext], host: str, event: str, onl
         return _run_hooks(find_context(), host, event, only)
     except CapstoreError as error:
         notice = _notice("hooks", error)
+        if event == WORKTREE_CREATE:
+            return _fail_to_make_work_tree([notice])
         sys.stderr.write(f"{notice}\n")
         sys.stdout.write(json.dumps({"systemMessage": notice}))
         return 0
@@ -40,7 +43,7 @@ def _run_hooks(context: RunContext, host: str, event: str, only: str | None) -> 
         raise BadInput(f"nothing is installed in {project.root}", hint=hint)
     top, workspace = project.store.path(farm), project.workspace()
     if not os.path.exists(f"{top}/{hook_table(host, event)}"):
-        return 0
+        return _fail_to_make_work_tree([]) if event == WORKTREE_CREATE else 0
     table, members = read_table(f"{top}/{hook_table(host, event)}"), members_of(project.store, farm)
     policy = load_policy(project.root, project.texts().manifests())
     require_programs(context, members)
@@ -57,6 +60,8 @@ def _run_hooks(context: RunContext, host: str, event: str, only: str | None) -> 
             hooks.append(hook)
         except CapstoreError as error:
             notices.append(_notice(f"hook `{hook['name']}`", error))
+    if event == WORKTREE_CREATE and not hooks:
+        return _fail_to_make_work_tree(notices)
 
     with ExitStack() as sandboxes:
 
@@ -68,6 +73,12 @@ def _run_hooks(context: RunContext, host: str, event: str, only: str | None) -> 
                 raise OSError(0, error.message, hook["name"]) from None
 
         return dispatch(event, table["dialect"], hooks, start, notices)
+
+
+def _fail_to_make_work_tree(notices: list[str]) -> int:
+    causes = "; ".join(notices) or "capstore's hook for it is turned off, not approved or in another profile"
+    sys.stderr.write(f"no work tree was made: {causes}; `git worktree add` makes one without the hook\n")
+    return 1
 
 
 def _notice(what: str, error: CapstoreError) -> str:

@@ -188,6 +188,27 @@ def test_a_clone_runs_no_hook_until_it_is_trusted(world):
     assert "did not run the hook `guard`" in run_shell(teammate, "codex", "forbidden").json["systemMessage"]
 
 
+def test_a_hook_that_makes_work_trees_says_why_it_does_not_run(world):
+    def create(code):
+        result = fire(world, "claude", "WorktreeCreate")
+        assert result.code == code
+        return result
+
+    add_hook(world, "one", "claude", "--profile", "trees", WorktreeCreate="echo /made")
+    assert "in another profile" in create(1).err
+    world.run("switch", "trees")
+    assert create(0).out == "/made\n"
+    world.run("trust", "revoke", "--all")
+    refused = create(1)
+    assert ("did not run the hook `one`" in refused.err, refused.out) == (True, "")
+
+
+def test_vendoring_a_plugin_that_makes_work_trees_warns(world):
+    files = {".claude-plugin/plugin.json": '{"name": "kit"}', "hooks/hooks.json": hooks_file(WorktreeCreate="true")}
+    write(world.project, {"capstore.toml": 'version = 1\nhosts = ["claude"]\nlink-mode = "vendor"\n'})
+    assert "Claude can make no work tree" in world.run("add", world.repository("kit", files)).err
+
+
 def test_an_approval_does_not_carry_over_to_a_strangers_lock(world):
     add_hook(world, "one", "claude", Stop="true")
     files = {name: world.read(name) for name in ("capstore.toml", "capstore.lock")}
