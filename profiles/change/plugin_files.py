@@ -9,28 +9,45 @@ from capstore.schemas.state import Member
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store import disk
 from capstore.store.objects import Store
-from capstore.store.tree import Files, on_disk, walk
+from capstore.store.tree import Files, join, on_disk, walk
 
 _LOADED = ("skills/", "commands/", "agents/")
 _IN_PLUGIN = rb"""(?:CLAUDE_PLUGIN_ROOT|/share/[\w.-]+)\}*"?/([\w./-]*\w)"""
+_SCRIPT = rb"(?<![\w./-])[\w./-]{1,200}\.(?:sh|py|[cm]?[jt]s)\b"
 
 
 def shared_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:
-    """Each plugin with the scripts outside its skills that the agent runs: its programs, and those its texts name."""
+    """Each plugin with the scripts outside its skills that the agent runs: its programs, and those it is led to."""
     for member in members:
         links, name = member["links"], member["name"]
         source = links.get(f"plugins/{name}") or links.get(f"share/{name}")
         is_plugin = "part_of" not in member and (member["kind"] == "bundle" or "native" in member)
         if not (source and is_plugin and member["hash"]):
             continue
-        files = dict(walk(store.path(source)))
-        texts = [file for path, file in files.items() if path.startswith(_LOADED) and path.endswith(".md")]
-        named = {path for path in files if path.startswith("bin/")}
-        for text in texts:
-            if text.is_regular and text.size <= MANIFEST_LIMIT:
-                named.update(map(os.fsdecode, re.findall(_IN_PLUGIN, text.read())))
-        scripts = [path for path in named & files.keys() if not path.startswith("skills/") and not path.endswith(".md")]
-        yield member, {path: files[path] for path in scripts if files[path].is_regular}
+        files = {path: file for path, file in walk(store.path(source)) if file.is_regular}
+        texts = [path for path in files if path.startswith(_LOADED) and path.endswith(".md")]
+        reached = _reached_from(files, [*texts, *(path for path in files if path.startswith("bin/"))])
+        scripts = [path for path in reached if not path.startswith("skills/") and not path.endswith(".md")]
+        yield member, {path: files[path] for path in scripts}
+
+
+def _reached_from(files: Files, starts: list[str]) -> set[str]:
+    """These files, the scripts that they name, and so on. A name may be from the plugin's top or from the file."""
+    reached, waiting = set(starts), list(starts)
+    while waiting:
+        path = waiting.pop()
+        if files[path].size > MANIFEST_LIMIT:
+            continue
+        text = files[path].read()
+        named = {os.fsdecode(name) for name in re.findall(_IN_PLUGIN, text)}
+        for mention in map(os.fsdecode, set(re.findall(_SCRIPT, text))):
+            steps = mention.split("/")
+            for end in ("/".join(steps[start:]) for start in range(len(steps))):  # Its start may be a variable.
+                named.update((end, join(path, "..", end)))
+        new = named.intersection(files) - reached
+        reached |= new
+        waiting += [path for path in new if not path.endswith(".md")]
+    return reached
 
 
 def lone_texts(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:

@@ -20,6 +20,11 @@ _OWN_FOLDER = rb"\$\{?(?:CLAUDE_)?(?:SKILL_DIR|SKILL_ROOT|PLUGIN_ROOT)\}?/|\{bas
 _WRITE_TO = rb"\b(?:write|save|append|store|record)\b[^\n.]{0,60}\b(?:to|in|into|under)| >>?"
 _TOLD_TO_WRITE = rb"(?i)(?:%b) +[`\"']?(?:%b)" % (_WRITE_TO, _OWN_FOLDER)
 _KEPT_FOR_OUTPUT = re.compile(r"(?:tmp|temp|out|outputs?|logs?|cache)/\.(?:gitkeep|keep|gitignore)")
+_COMMAND_LINE = b"process.argv[1]"
+_NO_GUARD = rb"^\s*(?://|/?\*)|argv\[1\][^;&|]{0,12}\.(?:endsWith|includes)\(|basename\(process"
+"""A comment, or a look at the name alone."""
+_OWN_ADDRESS = rb"import\.meta\.(?:url|filename)|pathToFileURL|fileURLToPath|__filename"
+_NEAR = 12
 _STEPS_TO_PROJECT = 3
 """From a skill in a folder such as .claude/skills."""
 
@@ -40,7 +45,8 @@ def link_troubles(files: Files) -> Iterator[str]:
         yield f"seems to write into its own folder {os.path.dirname(kept)}/, and the store is read-only"
     scripts = {path: text for path, text in scripts.items() if not path.endswith(".md")}
     if guarded := [path for path, text in scripts.items() if _runs_only_by_its_real_path(text)]:
-        yield f"compares its own path with its command line in {guarded[0]}, which through a link may then do nothing"
+        named = ", ".join(guarded[:3]) + (" and more" if guarded[3:] else "")
+        yield f"compares its own path with its command line in {named}, which through a link may then do nothing"
     uses = {path: own_paths(path, text.decode(errors="replace")) for path, text in scripts.items()}
     if writing := [path for path, use in uses.items() if use.writes_inside]:
         yield f"seems to write into its own folder in {writing[0]}, and the store is read-only"
@@ -70,6 +76,10 @@ def searched_skill_folder(text: bytes) -> str | None:
 
 
 def _runs_only_by_its_real_path(script: bytes) -> bool:
-    """Node resolves links in `import.meta.url`, and not in `process.argv`."""
-    is_compared = b"process.argv[1]" in script and re.search(rb"import\.meta\.(url|filename)", script)
-    return bool(is_compared) and b"realpath" not in script
+    """Node resolves links in `import.meta.url`, and not in `process.argv`. Only the lines near a use of that count."""
+    if _COMMAND_LINE not in script:
+        return False
+    lines = script.splitlines()
+    uses = [number for number, line in enumerate(lines) if _COMMAND_LINE in line and not re.search(_NO_GUARD, line)]
+    surroundings = [b"\n".join(lines[max(number - _NEAR, 0) : number + _NEAR]) for number in uses]
+    return any(re.search(_OWN_ADDRESS, text) and b"realpath" not in text.lower() for text in surroundings)

@@ -516,6 +516,18 @@ def test_a_script_outside_the_skills_that_does_nothing_through_a_link_is_named_i
     assert "`kit` compares its own path with its command line in lib/used.mjs" in said.err
 
 
+def test_such_a_script_is_named_behind_a_wrapper_and_despite_a_realpath_elsewhere(world):
+    guarded = "fs.realpathSync(folder)" + "\n" * 40 + "if (fileURLToPath(import.meta.url) === process.argv[1]) main()"
+    files = {
+        "commands/go.md": "Run `$ROOT/lib/wrapper.sh`.",
+        "lib/wrapper.sh": 'node "$here/inner.mjs"',
+        "lib/inner.mjs": guarded,
+        "lib/aside.mjs": guarded,
+    }
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--host", "claude").err
+    assert "command line in lib/inner.mjs, which" in said
+
+
 def test_info_names_every_part_that_add_has_only_counted(world):
     files = {f"commands/go-{number}.md": "---\nmodel: opus\n---\nGo." for number in range(13)}
     assert "and 1 more" in world.run("add", world.repository("kit", plugin("kit", files)), "--host", "codex").err
