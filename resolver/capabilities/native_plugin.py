@@ -141,9 +141,11 @@ class NativePlugin:
             self.faults += hooks.faults
         return tuple(handlers)
 
-    def miscased_events(self) -> Iterator[str]:
-        """A `file:line: cause` for each. Its hooks run through capstore, but Claude's own installer ignores them."""
+    def hooks_that_need_capstore(self) -> Iterator[str]:
+        """A `file:line: cause` for each slip that capstore overlooks, and Claude does not."""
         for table, where in self._tables("hooks"):
+            if table and "hooks" not in table and where != self._where:
+                yield f'{where}:1: put the events inside "hooks": {{…}}, or Claude runs them only through capstore'
             for stated, event in miscased_events(table).items():
                 yield f"{where}:1: write `{stated}` as `{event}`, or Claude runs its hooks only through capstore"
 

@@ -34,7 +34,7 @@ class PluginFaults(NamedTuple):
 
 def plugin_faults(tree: FolderTree) -> PluginFaults:
     faults: dict[str, list[str]] = {}
-    warnings = []
+    warnings: list[str] = []
     if tree.get(MARKETPLACE):
         faults[MARKETPLACE] = _marketplace_faults(tree)
     for found in find_plugins(tree, "", os.path.basename(tree.top)):
@@ -51,10 +51,10 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
             ]
             manifest = join(found.folder, plugin.MANIFEST)
             causes += plugin.all_faults()
-            warnings += [f"{manifest}:1: {one}" for one in _unusable_files(plugin, f"{tree.top}/{found.folder}")]
+            warnings += _unusable_files(plugin, f"{tree.top}/{found.folder}", manifest)
             warnings += _front_matter_faults(plugin)
             if not found.traits.format:
-                warnings += plugin.miscased_events()
+                warnings += plugin.hooks_that_need_capstore()
         if MARKETPLACE in faults and not tree.get(manifest):
             manifest = MARKETPLACE
         faults.setdefault(manifest, []).extend(causes)
@@ -62,16 +62,27 @@ def plugin_faults(tree: FolderTree) -> PluginFaults:
     return PluginFaults(list(faults), list(dict.fromkeys(located)), warnings)
 
 
-def _unusable_files(plugin: NativePlugin, plugin_top: str) -> Iterator[str]:
+def _unusable_files(plugin: NativePlugin, plugin_top: str, manifest: str) -> Iterator[str]:
     """Those that its hooks and servers name. That is no error, since a build or a first run may make them."""
     commands = [handler.command or "" for handler in plugin.handlers]
     arguments = [word for handler in plugin.handlers for word in handler.args or ()]
     programs = {start[1] for command in commands if (start := _OWN_FILE.match(command.lstrip('"')))}
     for path in sorted(set(_OWN_FILE.findall("\n".join([*commands, *arguments, json.dumps(plugin.servers)])))):
+        where = _place_that_names(plugin, path) or f"{manifest}:1"
         if not os.path.exists(f"{plugin_top}/{path}"):
-            yield f"a hook or server names {path}, which does not exist"
+            yield f"{where}: a hook or server names {path}, which does not exist"
         elif path in programs and not os.access(f"{plugin_top}/{path}", os.X_OK):
-            yield f"a hook runs {path}, which is not executable"
+            yield f"{where}: a hook runs {path}, which is not executable"
+
+
+def _place_that_names(plugin: NativePlugin, path: str) -> str | None:
+    """The file and line, among the usual files for hooks and servers."""
+    for name in (join(plugin.folder, name) for name in plugin.DEFAULT_FILES.values()):
+        if (file := plugin.tree.get(name)) and file.is_regular:
+            for number, line in enumerate(file.read().splitlines(), 1):
+                if path.encode() in line:
+                    return f"{name}:{number}"
+    return None
 
 
 def _front_matter_faults(plugin: NativePlugin) -> Iterator[str]:

@@ -100,12 +100,20 @@ def test_validate_warns_of_an_event_in_a_letter_case_that_claude_ignores(world, 
     assert (f"kit/hooks/hooks.json:1: write `{event}` as" in world.run("validate", "kit").err) == is_named
 
 
+def test_validate_warns_of_a_hooks_file_that_claude_refuses(world):
+    world.run("new", "plugin", "kit")
+    write(world.project / "kit", {"hooks/hooks.json": '{"Stop": [{"hooks": [{"command": "true"}]}]}'})
+    assert 'hooks/hooks.json:1: put the events inside "hooks"' in world.run("validate", "kit").err
+
+
 @pytest.mark.parametrize(("start", "is_named"), [("", True), ("sh ", False)])
 def test_validate_warns_of_a_hooks_program_that_is_not_executable(world, start, is_named):
     world.run("new", "plugin", "kit")
     hooks = hooks_file(Stop=start + '"${CLAUDE_PLUGIN_ROOT}/stop.sh"')
     write(world.project / "kit", {"hooks/hooks.json": hooks, "stop.sh": "true"})
-    assert ("stop.sh, which is not executable" in world.run("validate", "kit").err) == is_named
+    assert (
+        "hooks/hooks.json:1: a hook runs stop.sh, which is not executable" in world.run("validate", "kit").err
+    ) == is_named
 
 
 @pytest.mark.parametrize(
