@@ -45,7 +45,10 @@ def hidden_plugins(
                 for rival in rivals_of(project, host, name):
                     if (rival.place, ENABLED, rival.key) not in leaving:
                         cause = f"it has installed `{rival.key}` itself"
-                        yield f"{host.name} will not load capstore's `{member['name']}`, since {cause}; {rival.remedy}"
+                        remedy = rival.remedy
+                        if not rival.is_enabled:
+                            remedy += f" or, to keep it off, call that line `{name}@{OUR_MARKETPLACE}`"
+                        yield f"{host.name} will not load capstore's `{member['name']}`, since {cause}; {remedy}"
         if not project.is_global:
             yield from _hidden_by_the_users(project, host, members)
 
@@ -58,7 +61,7 @@ def disabled_plugins(project: Project, members: list[Member], wiring: Wiring) ->
         for file in (*host.user.plugin_settings, *scope_of(project, host).plugin_settings):
             place = project.place(expand_place(file))
             with suppress(BadInput, OSError):
-                for key, is_enabled in _table(read_settings(project.path(place)), ENABLED).items():
+                for key, is_enabled in switches_in(project.path(place)).items():
                     switches[key] = Rival(key, place, is_enabled is not False)
         for name, member in plugins.items():
             if (switch := switches.get(f"{name}@{OUR_MARKETPLACE}")) and not switch.is_enabled:
@@ -105,9 +108,14 @@ def _contents(plugin: Member, members: list[Member]) -> set[str]:
 
 def rivals_of(project: Project, host: Host, name: str) -> Iterator[Rival]:
     for place in dict.fromkeys(map(project.place, settings_files(project, host))):
-        for key, is_enabled in _table(read_settings(project.path(place)), ENABLED).items():
+        for key, is_enabled in switches_in(project.path(place)).items():
             if key.partition("@")[0] == name and installations(host, key):
                 yield Rival(key, place, is_enabled is not False)
+
+
+def switches_in(path: str) -> dict[str, Any]:
+    """What a settings file turns on and off, by the plugins' ids."""
+    return _table(read_settings(path), ENABLED)
 
 
 def settings_files(project: Project, host: Host) -> list[str]:

@@ -17,6 +17,7 @@ from capstore.profiles.wiring.installed_plugins import (
     installed_ids,
     read_settings,
     settings_files,
+    switches_in,
     whole_plugins,
 )
 from capstore.schemas.errors import BadInput
@@ -78,6 +79,7 @@ def tell_of_plugin_data(
         with suppress(BadInput, OSError):  # The host will say so itself.
             for name in sorted(after - before):
                 _warn_of_fresh_start(project, host, name)
+                _warn_of_lapsed_switch(project, host, name)
             for name in sorted(before - after):
                 _note_the_way_back(project, host, name, enabled_again.get(name))
             for key in enabled_again.values():
@@ -95,6 +97,18 @@ def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
             project.events.warn(f"`{name}` starts without the settings or data of `{native}`; {how}")
         elif left_behind := _data_left_behind(host, native, ours):
             project.events.warn(left_behind)
+
+
+def _warn_of_lapsed_switch(project: Project, host: Host, name: str) -> None:
+    ours = f"{name}@{OUR_MARKETPLACE}"
+    for path in settings_files(project, host):
+        switches = switches_in(path)
+        for key, is_enabled in switches.items():
+            if is_enabled is False and key.partition("@")[0] == name and ours not in switches:
+                project.events.warn(
+                    f"{project.place(path)} turns `{key}` off, which does not hold for capstore's `{name}`;"
+                    f" to keep it off, call that line `{ours}`"
+                )
 
 
 def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str | None) -> None:

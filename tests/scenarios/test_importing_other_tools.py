@@ -316,6 +316,15 @@ def test_a_teammate_who_syncs_an_import_is_told_how_to_keep_the_plugins_data(wor
     assert (data / "kit-skills-dir/gate").read_text() == "on"
 
 
+def test_a_teammate_who_has_turned_a_plugin_off_is_told_how_to_keep_it_off(world):
+    installed_by_claude(world, {})
+    world.run("import")
+    world.project = write(world.top / "clone", {name: world.read(name) for name in ("capstore.toml", "capstore.lock")})
+    write(world.project, {".claude/settings.local.json": '{"enabledPlugins": {"kit@acme": false}}'})
+    (world.home / ".claude/plugins/installed_plugins.json").unlink()
+    assert "to keep it off, call that line `kit@skills-dir`" in world.run("sync", "--trust").err
+
+
 def test_a_plugins_secret_settings_have_to_be_given_again(world):
     installed_by_claude(world, {})
     options = {"token": {"sensitive": True}, "level": {}}
