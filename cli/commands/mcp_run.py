@@ -7,6 +7,7 @@ import click
 from capstore.cli.completion import capability_names
 from capstore.cli.invocation import READS, Invocation
 from capstore.cli.options import command
+from capstore.profiles.run.idle_server import serve_nothing
 from capstore.profiles.run.mcp_run import project_that_serves, run_server
 from capstore.profiles.run.process import run_context
 
@@ -27,4 +28,6 @@ def mcp_run_command(call: Invocation, name: str, is_personal: bool, folder: str 
         folder = project_that_serves(call.store, host, name)
     if folder:
         os.chdir(folder)
+    if is_personal and call.project_if_any() is None:  # A work tree of a branch from before the manifest.
+        return serve_nothing(name)
     return run_server(run_context(call.store, call.project), name, is_personal=is_personal)

@@ -227,3 +227,7 @@ def test_status_passes_for_a_project_that_has_only_a_personal_layer(world):
     world.run("init", "--host", "claude")
     world.run("add", "--local", world.repository("mine", skills("a")))
     assert "all agree" in world.run("status").out
+
+
+def test_a_personal_server_has_no_tools_in_a_checkout_without_a_manifest(world):
+    assert not tools_of(world, "mine", "--local")
