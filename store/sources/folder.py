@@ -28,7 +28,10 @@ def access(locator: Locator, source: Source, *, is_pinned: bool) -> Access | Non
 def open_source(fetcher: "Fetcher", source: Source, commit: str | None) -> Opened:
     path = fetcher.local(source.location)
     if not os.path.exists(path):
-        raise FetchFailed(f"there is no folder {source.location}", hint="restore it, or remove its entry")
+        raise FetchFailed(
+            f"there is no folder {source.location}",
+            hint="restore it, as with `git sparse-checkout add` in a sparse checkout, or remove its entry",
+        )
     if not os.path.isdir(path):
         raise FetchFailed(f"there is no folder {source.location}", hint="name the folder that holds it")
     top = fetcher.surroundings(source)
