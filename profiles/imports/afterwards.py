@@ -21,7 +21,7 @@ def tell_what_differs(imported: Imported, addition: Addition, digests: dict[str,
             project.events.warn(warning)
     if names := ", ".join(f"`{name}`" for name in addition.requests if name in imported.with_scripts):
         project.events.warn(f"the scripts of {names} now run from a read-only copy in the store; try them once")
-    if imported.shipped & imported.relocations.keys():
+    if imported.shipped & imported.relocations.keys() and not imported.is_vendored:
         project.events.note(
             'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
         )

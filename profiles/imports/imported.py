@@ -133,6 +133,10 @@ class Imported:
     def project(self) -> Project:
         return self.state.project
 
+    @property
+    def is_vendored(self) -> bool:
+        return self.files.manifest.link_mode == "vendor"
+
     def name_those_that_stay(self) -> None:
         for name in sorted(self.untouched & self.wanted_by.keys()):
             for where in self.wanted_by[name]:

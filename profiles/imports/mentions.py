@@ -29,13 +29,17 @@ def mention_warnings(imported: Imported) -> list[str]:
         if not files:
             continue
         files.sort(key=lambda path: (path.endswith(".md") and not path.startswith("."), path))  # Prose comes last.
-        warnings.append(
+        warning = (
             f"{folder} is named in {count(len(files), 'file')} of yours, such as {', '.join(files[:_MOST_NAMED])};"
             f" `git grep -lF {folder}` lists them\n"
-            f"  a rule or hook for edits there now has to match {ADOPTED}/, where you edit your skills\n"
-            "  a workflow that uses them has to run `capstore sync` first, and a search or a build may pass over"
-            ' or refuse links; `link-mode = "vendor"` avoids all that'
+            f"  a rule or hook for edits there now has to match {ADOPTED}/, where you edit your skills"
         )
+        if not imported.is_vendored:
+            warning += (
+                "\n  a workflow that uses them has to run `capstore sync` first, and a search or a build may pass over"
+                ' or refuse links; `link-mode = "vendor"` avoids all that'
+            )
+        warnings.append(warning)
     if taken:
         warnings += _installer_warnings(project.root, ours)
     return warnings
