@@ -145,9 +145,9 @@ class NativePlugin:
         """A `file:line: cause` for each slip that capstore overlooks, and Claude does not."""
         for table, where in self._tables("hooks"):
             if table and "hooks" not in table and where != self._where:
-                yield f'{where}:1: put the events inside "hooks": {{…}}, or Claude runs them only through capstore'
+                yield f'{where}:1: put the events inside "hooks": {{…}}, or they run only through capstore'
             for stated, event in miscased_events(table).items():
-                yield f"{where}:1: write `{stated}` as `{event}`, or Claude runs its hooks only through capstore"
+                yield f"{where}:1: write `{stated}` as `{event}`, or its hooks run only through capstore"
 
     @cached_property
     def options(self) -> dict[str, str | None]:

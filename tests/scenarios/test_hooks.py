@@ -206,7 +206,7 @@ def test_a_hook_that_makes_work_trees_says_why_it_does_not_run(world):
 def test_vendoring_a_plugin_that_makes_work_trees_warns(world):
     files = {".claude-plugin/plugin.json": '{"name": "kit"}', "hooks/hooks.json": hooks_file(WorktreeCreate="true")}
     write(world.project, {"capstore.toml": 'version = 1\nhosts = ["claude"]\nlink-mode = "vendor"\n'})
-    assert "Claude can make no work tree" in world.run("add", world.repository("kit", files)).err
+    assert "can make no work tree" in world.run("add", world.repository("kit", files)).err
 
 
 def test_an_approval_does_not_carry_over_to_a_strangers_lock(world):
