@@ -45,8 +45,8 @@ def _warn_of_limits(state: ProjectState, reviewed: Reviewed, members: list[Membe
     for pin in pins:
         if pin.name in new and pin.plugin is not None and any(one.event == WORKTREE_CREATE for one in pin.handlers):
             events.warn(
-                f"the vendored `{pin.name}` hooks {WORKTREE_CREATE}, so its host can make no work tree for people without"
-                f" capstore, or without that hook; they can use `git worktree add`"
+                f"the vendored `{pin.name}` hooks {WORKTREE_CREATE}, so its host can make no work tree for people"
+                " without capstore, or without that hook; they can use `git worktree add`"
             )
     running = [pin.name for pin in pins if pin.kind in ("mcp-server", "hook", "tool") or pin.servers or pin.handlers]
     if running and "vendored" not in state.active["wiring"]:
