@@ -66,11 +66,13 @@ class NativePlugin:
         """The variables whose values its own tool would ask the user for."""
         self._where = join(folder, self.MANIFEST)
         self._listed = read_listed_keys(listing)
-        self._has_only_listed_skills = self._listed.pop(ONLY_LISTED_SKILLS, False)
+        self._has_only_listed_skills = self._listed.pop(ONLY_LISTED_SKILLS, False) and self._listing_finds_a_skill()
         listed_name = self._listed.pop(LISTED_NAME, None)
         self.manifest = {"name": listed_name} if listed_name else self._read_manifest()
         self.name = str(self.manifest.get("name") or "")
         """What Claude is to call it. Its texts refer to its parts by the manifest's name."""
+        if self._has_only_listed_skills:
+            self.manifest.pop("skills", None)
         for key, value in self._listed.items():
             self.manifest[key] = self._with_listed(key, value)
 
@@ -80,12 +82,7 @@ class NativePlugin:
         places = self._stated_paths("skills")
         if not self._has_only_listed_skills:
             places.insert(0, join(self.folder, "skills"))
-        folders = []
-        for place in places:
-            if self._skill_at(place) is not None:
-                folders.append(place)
-            else:
-                folders += [join(place, name) for name in sorted(self.tree.children(self._real(place)))]
+        folders = [folder for place in places for folder in self._possible_skills(place)]
         if not folders:
             folders = [self.folder]
         skills: dict[str, str] = {}
@@ -299,6 +296,16 @@ class NativePlugin:
         if real is None:
             return path
         return real
+
+    def _listing_finds_a_skill(self) -> bool:
+        """If it finds none, Claude takes the plugin's usual skills after all."""
+        places = [join(self.folder, path) for path in as_list(self._listed.get("skills")) if is_inside(path)]
+        return any(self._skill_at(folder) is not None for place in places for folder in self._possible_skills(place))
+
+    def _possible_skills(self, place: str) -> list[str]:
+        if self._skill_at(place) is not None:
+            return [place]
+        return [join(place, name) for name in sorted(self.tree.children(self._real(place)))]
 
     def _skill_at(self, folder: str) -> str | None:
         if real_file(self.tree, join(folder, SKILL_FILE)):

@@ -629,6 +629,18 @@ def test_a_marketplaces_entry_adds_to_a_plugins_commands_and_subagents(world, ke
     assert claudes_manifest(world)["agents"] == ["./agents/deep/second.md", "./agents/first.md"]
 
 
+@pytest.mark.parametrize(("listed", "expected"), [("./skills/a", ["a"]), ("./gone", ["a", "b"])])
+@pytest.mark.parametrize("keys", [{}, {"skills": "./skills/"}])
+def test_a_plugin_at_its_marketplaces_top_has_only_the_skills_that_its_entry_finds(world, keys, listed, expected):
+    entries = [{"name": "kit", "source": "./", "skills": [listed]}]
+    files = skills("a", "b") | {MANIFEST: json.dumps({"name": "kit"} | keys)}
+    files[MARKETPLACE] = json.dumps({"name": "m", "plugins": entries})
+    world.run("catalog", "add", "m", world.repository("source", files))
+    world.run("add", "kit", "--host", "claude")
+    assert sorted(world.listed()) == [*expected, "kit"]
+    assert list(world.seen(".claude/skills/kit/skills")) == expected
+
+
 def test_a_plugin_that_is_off_by_default_is_on_once_added(world):
     files = plugin("kit", {"commands/go.md": "Go."}, defaultEnabled=False)
     world.run("add", world.repository("source", files), "--all", "--host", "claude")
