@@ -20,6 +20,7 @@ from capstore.profiles.wiring.installed_plugins import (
     OUR_MARKETPLACE,
     installations,
     installed_ids,
+    installed_name,
     read_settings,
     rivals_of,
     settings_files,
@@ -60,12 +61,16 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
                 raise CannotKeep(f"it is enabled for you alone; `capstore import {path}` gives it to the team")
             if any(table.get(key) is False for table in personal):
                 raise CannotKeep("you have turned it off for yourself")
-            for rival in rivals_of(project, host, plugin):
+            own_name = installed_name(host, key)
+            for rival in rivals_of(project, host, own_name):
                 if not rival.is_enabled:
                     raise CannotKeep(f"{host.name} would then load neither copy; first {rival.remedy}")
-            if other := next((other for other in installed_ids(host, plugin) if other != key), None):
-                raise CannotKeep(f"{host.name} would load only one of it and `{other}`; uninstall one of the two")
-            _refuse_to_strand(project, host, key)
+            if other := next((other for other in installed_ids(host, own_name) if other != key), None):
+                raise CannotKeep(
+                    f"{host.name} would load only one of it and `{other}`, which are both called `{own_name}`;"
+                    " uninstall one of the two"
+                )
+            _refuse_to_strand(project, host, key, f"{own_name}@{OUR_MARKETPLACE}")
             source = _marketplace(imported, host, marketplace, data)
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
@@ -95,9 +100,9 @@ def _note_who_is_affected(project: Project, path: str) -> None:
         )
 
 
-def _refuse_to_strand(project: Project, host: Host, key: str) -> None:
+def _refuse_to_strand(project: Project, host: Host, key: str, ours: str) -> None:
     """The host keeps a plugin's settings and data under its id, and ours has another."""
-    if steps := steps_to_carry_over(project, host, key, f"{key.partition('@')[0]}@{OUR_MARKETPLACE}"):
+    if steps := steps_to_carry_over(project, host, key, ours):
         raise CannotKeep(f"it would lose its settings or data; {', and '.join(steps)}, then import again")
 
 
@@ -158,8 +163,9 @@ def _plugin(
     request = replace(request, kind="bundle", native=True)
     if is_commit(commit) and request.git and not is_commit(request.ref):
         with suppress(FetchFailed, BadInput):
-            open_source(imported, request, commit, where)
-            return request, commit
+            installed = open_source(imported, request, commit, where)
+            if installed.tree.children(installed.folder):  # Its folder may have had another name then.
+                return request, commit
         imported.warnings.setdefault(name, []).append(f"{request.origin} no longer has the `{name}` that is installed")
     return request, None
 
@@ -210,11 +216,12 @@ def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
 
 def _warn_of_secrets(imported: Imported, host: Host, plugin: str, source: Opened) -> None:
     """The host keeps sensitive settings with the user's credentials, which we do not read."""
-    options = plugin_manifest(source.tree, source.folder).get("userConfig")
+    manifest = plugin_manifest(source.tree, source.folder)
+    options, ours = manifest.get("userConfig"), f"{manifest.get('name') or plugin}@{OUR_MARKETPLACE}"
     if not isinstance(options, dict):
         return
     if secrets := [key for key, option in options.items() if isinstance(option, dict) and option.get("sensitive")]:
         imported.warnings.setdefault(usable_name(plugin), []).append(
             f"`{plugin}` starts without its secret settings ({', '.join(secrets)}), which {host.name} keeps under its"
-            f" old id; give them again with `{host.program} plugin configure {plugin}@{OUR_MARKETPLACE}`"
+            f" old id; give them again with `{host.program} plugin configure {ours}`"
         )

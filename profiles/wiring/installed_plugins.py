@@ -107,9 +107,10 @@ def _contents(plugin: Member, members: list[Member]) -> set[str]:
 
 
 def rivals_of(project: Project, host: Host, name: str) -> Iterator[Rival]:
+    ids = installed_ids(host, name)
     for place in dict.fromkeys(map(project.place, settings_files(project, host))):
         for key, is_enabled in switches_in(project.path(place)).items():
-            if key.partition("@")[0] == name and installations(host, key):
+            if key in ids and installations(host, key):
                 yield Rival(key, place, is_enabled is not False)
 
 
@@ -132,8 +133,20 @@ def installations(host: Host, key: str) -> list[dict[str, Any]]:
     return records
 
 
-def installed_ids(host: Host, name: str) -> Iterator[str]:
-    return (key for key in installed(host) if key.partition("@")[0] == name)
+def installed_ids(host: Host, name: str) -> list[str]:
+    """Those of the plugins that the host calls `name`."""
+    return [key for key, records in installed(host).items() if _name_in(records, key) == name]
+
+
+def installed_name(host: Host, key: str) -> str:
+    """What the host calls a plugin. That is the name in its manifest, which its marketplace's entry need not have."""
+    return _name_in(installations(host, key), key)
+
+
+def _name_in(records: Any, key: str) -> str:
+    with suppress(BadInput, OSError, LookupError, TypeError):  # Its records or its copy may be damaged, or gone.
+        return str(read_settings(f"{records[0]['installPath']}/{PLUGIN_MANIFEST}")["name"])
+    return key.partition("@")[0]
 
 
 def installed(host: Host) -> dict[str, Any]:

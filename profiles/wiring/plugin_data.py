@@ -74,14 +74,14 @@ def tell_of_plugin_data(
     keys = [key for backup in restored if "config" in backup for key in backup["config"]["keys"]]
     enabled_again = {key[-1].partition("@")[0]: key[-1] for key in keys if key[0] == ENABLED}
     scope = "user" if project.is_global else "project"
-    before, after = whole_plugins(old).keys(), whole_plugins(new).keys()
+    before, after = whole_plugins(old), whole_plugins(new)
     for host in (HOSTS[name] for name in sorted(hosts) if HOSTS[name].plugin_records):
         with suppress(BadInput, OSError):  # The host will say so itself.
-            for name in sorted(after - before):
+            for name in sorted(after.keys() - before.keys()):
                 _warn_of_fresh_start(project, host, name)
-                _warn_of_lapsed_switch(project, host, name)
-            for name in sorted(before - after):
-                _note_the_way_back(project, host, name, enabled_again.get(name))
+                _warn_of_lapsed_switch(project, host, name, after[name]["name"])
+            for name in sorted(before.keys() - after.keys()):
+                _note_the_way_back(project, host, name, enabled_again.get(before[name]["name"]))
             for key in enabled_again.values():
                 if not installations(host, key):
                     project.events.warn(
@@ -99,12 +99,12 @@ def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:
             project.events.warn(left_behind)
 
 
-def _warn_of_lapsed_switch(project: Project, host: Host, name: str) -> None:
+def _warn_of_lapsed_switch(project: Project, host: Host, name: str, entry_name: str) -> None:
     ours = f"{name}@{OUR_MARKETPLACE}"
     for path in settings_files(project, host):
         switches = switches_in(path)
         for key, is_enabled in switches.items():
-            if is_enabled is False and key.partition("@")[0] == name and ours not in switches:
+            if is_enabled is False and key.partition("@")[0] in (name, entry_name) and ours not in switches:
                 project.events.warn(
                     f"{project.place(path)} turns `{key}` off, which does not hold for capstore's `{name}`;"
                     f" to keep it off, call that line `{ours}`"
@@ -112,7 +112,7 @@ def _warn_of_lapsed_switch(project: Project, host: Host, name: str) -> None:
 
 
 def _note_the_way_back(project: Project, host: Host, name: str, enabled_id: str | None) -> None:
-    native = enabled_id or next(installed_ids(host, name), f"{name}@MARKETPLACE")
+    native = enabled_id or next(iter(installed_ids(host, name)), f"{name}@MARKETPLACE")
     if how := ", and ".join(steps_to_carry_over(project, host, f"{name}@{OUR_MARKETPLACE}", native)):
         if native.endswith("@MARKETPLACE"):
             how += ", with its marketplace's name for MARKETPLACE"

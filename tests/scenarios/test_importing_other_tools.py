@@ -325,6 +325,31 @@ def test_a_teammate_who_has_turned_a_plugin_off_is_told_how_to_keep_it_off(world
     assert "to keep it off, call that line `kit@skills-dir`" in world.run("sync", "--trust").err
 
 
+def call_claudes_copies(world, name, *keys):
+    """Claude has installed these, and the manifest of each has this name."""
+    copy = write(world.home / ".claude/plugins/cache/copy", {".claude-plugin/plugin.json": json.dumps({"name": name})})
+    records = {key: [{"scope": "user", "installPath": str(copy)}] for key in keys}
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": records})})
+
+
+def test_plugins_clash_by_the_names_in_their_manifests(world):
+    installed_by_claude(world, {"enabledPlugins": {"other@acme": True}})
+    call_claudes_copies(world, "kit", "kit@acme", "other@acme")
+    assert "would load only one of it and `other@acme`" in world.run("import", code=None).err
+    write(world.project, {".claude/settings.json": None})
+    assert "it has installed `other@acme` itself" in world.run("add", "acme/market", "--host", "claude").err
+
+
+def test_a_plugins_data_goes_to_the_name_in_its_manifest(world):
+    installed_by_claude(world, {})
+    world.repository("acme/market", plugin("stated"))
+    call_claudes_copies(world, "stated", "kit@acme")
+    data = write(world.home / ".claude/plugins/data", {"kit-acme/gate": "on"})
+    run_the_copy_step(world.run("import", code=None).err)
+    assert (data / "stated-skills-dir/gate").read_text() == "on"
+    assert "settings or data" not in world.run("import").err
+
+
 def test_a_plugins_secret_settings_have_to_be_given_again(world):
     installed_by_claude(world, {})
     options = {"token": {"sensitive": True}, "level": {}}
