@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
@@ -43,21 +43,36 @@ def tracked_links(project: Project) -> Iterator[str]:
     top = work_tree(project.root)
     if top is None or (folders := git_folders(top)) is None:
         return
-    from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
+    from capstore.store.origins import holding_tracked, tracked_among  # noqa: PLC0415 - it asks git, which is slow
     from capstore.store.programs import git_listing  # noqa: PLC0415
 
     own = "" if folders[0] == folders[1] else os.path.basename(folders[0])
     blocks = [lines for label, lines in blocks_in(folders[1]).items() if work_tree_of(label, top) == own]
     ours = {path for lines in blocks for path in paths_in(lines) if not path.endswith(_MEANT_TO_BE_IGNORED)}
-    if tracked := sorted(ours.intersection(tracked_among(top, sorted(ours)))):
-        line = shlex.join(["git", "rm", "--cached", "--", *(os.path.relpath(f"{top}/{path}") for path in tracked)])
-        yield f"git still tracks {tracked[0]}, which is capstore's now and changes with the profile; run `{line}`"
+    # The files that git tracks below a link count as deleted, so the next commit lets go of them.
+    links = sorted(path for path in ours if os.path.islink(f"{top}/{path}"))
+    tracked = [
+        *set(links).intersection(tracked_among(top, links)),
+        *holding_tracked(top, sorted(ours.difference(links))),
+    ]
+    if tracked:
+        line = shlex.join(["git", "rm", "-r", "--cached", "--", *_as_typed(top, tracked)])
+        yield f"git still tracks {min(tracked)}, which is capstore's now and changes with the profile; run `{line}`"
     paths = [f":(literal){path}" for path in sorted(ours)]
     if paths and (shown := git_listing(top, "--others", "--exclude-standard", "--", *paths)):
+        line = shlex.join(["git", "check-ignore", "-v", *_as_typed(top, _one_of_each_host(shown))])
         yield (
             f"git would add {shown[0]}, which is capstore's, as a `!` line in a .gitignore outranks its exclude file;"
-            f" take out the line that `git check-ignore -v {shlex.quote(os.path.relpath(f'{top}/{shown[0]}'))}` names"
+            f" take out each such line that `{line}` names"
         )
+
+
+def _as_typed(top: str, paths: Iterable[str]) -> list[str]:
+    return sorted(os.path.relpath(f"{top}/{path}") for path in paths)
+
+
+def _one_of_each_host(paths: list[str]) -> Iterable[str]:
+    return {path.partition("/")[0]: path for path in reversed(paths)}.values()
 
 
 def _is_users_own(path: str) -> bool:

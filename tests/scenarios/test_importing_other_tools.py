@@ -212,10 +212,16 @@ def test_skills_that_were_added_for_all_projects_keep_their_origin(world, place)
     assert "New." in (world.home / ".agents/skills/a/SKILL.md").read_text()
 
 
-def test_a_committed_link_that_becomes_ours_is_named_until_git_lets_go_of_it(world):
-    installed = {".agents/skills/a/SKILL.md": skill("a"), ".claude/skills/a": Path("../../.agents/skills/a")}
-    world.commit(world.project, installed)
-    line = "git rm --cached -- .claude/skills/a"
+@pytest.mark.parametrize(
+    ("place", "twin"),
+    [
+        (".claude/skills/a", {".claude/skills/a": Path("../../.agents/skills/a")}),
+        (".cursor/skills/a", {".cursor/skills/a/SKILL.md": skill("a")}),
+    ],
+)
+def test_a_committed_link_or_copy_that_becomes_ours_is_named_until_git_lets_go_of_it(world, place, twin):
+    world.commit(world.project, {".agents/skills/a/SKILL.md": skill("a")} | twin)
+    line = f"git rm -r --cached -- {place}"
     assert f"`{line}`" in world.run("import", "--trust").err
     world.commit(world.project)
     assert f"`{line}`" in world.run("status").out
