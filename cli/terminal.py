@@ -39,7 +39,7 @@ class Terminal(Events):
         """The first. It is reported at the end, since a change must not stop halfway for its output."""
         self.in_scope: Callable[[str], str] = str
         """Makes the commands that a warning or note advises work on the same project."""
-        self._warned: set[str] = set()
+        self._said: set[str] = set()
         self._has_bar = False
         """Jobs that run side by side under one bar draw none of their own."""
 
@@ -118,12 +118,13 @@ class Terminal(Events):
 
     def warn(self, message: str) -> None:
         message = self.in_scope(message)
-        if message not in self._warned:
-            self._warned.add(message)
+        if message not in self._said:
+            self._said.add(message)
             self._aside("warning: ", message, "yellow")
 
     def note(self, message: str) -> None:
-        if not self.quiet:
+        if not self.quiet and message not in self._said:
+            self._said.add(message)
             self._aside("note: ", self.in_scope(message), "dim")
 
     def aside(self, message: str) -> None:
