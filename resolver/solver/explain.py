@@ -42,7 +42,9 @@ def explain(formula: Formula, asked_by: Callable[[str], str], settled: Iterable[
         hint = "add what is missing, or a catalog that has it; `capstore update CATALOG` reads one anew"
     else:
         hint = f"ask for another version of {first}; `capstore info {roots[0].target}` lists them"
-    return Conflict(message, details=lines, hint=hint)
+    error = Conflict(message, details=lines, hint=hint)
+    error.capability = roots[0].target
+    return error
 
 
 def _sentence(formula: Formula, constraint: Constraint, asked_by: Callable[[str], str]) -> str:
