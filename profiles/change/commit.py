@@ -1,5 +1,7 @@
 """Stage 6, commit: try what is new, then apply the plan all or nothing. The approvals are saved with it."""
 
+import os
+
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.plan import PlannedChange
 from capstore.profiles.change.state import ProjectState
@@ -10,7 +12,9 @@ from capstore.profiles.project.project import Project
 from capstore.profiles.transaction import journal
 from capstore.schemas.errors import RolledBack, concerning
 from capstore.schemas.places import MANIFEST
-from capstore.schemas.state import Journal
+from capstore.schemas.state import Backup, Journal
+
+_MOST_NOTES = 5
 
 
 class SpeaksSse(RolledBack):
@@ -32,14 +36,25 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
     record = Journal(id=planned.id, command=state.options.command, operations=outcome.plan, receipts=planned.receipts)
     record["trust"] = state.trust.unsaved
     journal.apply(project, record, outcome.generation)
-    for backup in planned.receipts["backups"]:
-        if backup not in state.receipts["backups"]:
-            saved = project.path(backup["saved"]) if project.is_global else backup["saved"]
-            project.events.note(f"your {backup['path']} is kept as {saved}")
+    _note_backups(project, [one for one in planned.receipts["backups"] if one not in state.receipts["backups"]])
     _warn_of_git(state, planned)
     for step in planned.next_steps:
         project.events.note(step)
     return outcome
+
+
+def _note_backups(project: Project, backups: list[Backup]) -> None:
+    by_folder: dict[str, list[tuple[str, str]]] = {}
+    for backup in backups:
+        saved = project.path(backup["saved"]) if project.is_global else backup["saved"]
+        by_folder.setdefault(os.path.dirname(saved), []).append((backup["path"], saved))
+    for folder, moves in by_folder.items():
+        tell = project.events.note
+        if len(moves) > _MOST_NOTES:
+            tell(f"your {moves[0][0]} and {len(moves) - 1} more are kept in {folder}")
+            tell = project.events.detail
+        for path, saved in moves:
+            tell(f"your {path} is kept as {saved}")
 
 
 def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:

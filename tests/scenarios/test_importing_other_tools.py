@@ -412,6 +412,21 @@ def test_a_plugin_stays_if_one_that_stays_depends_on_it(world, stated_in):
     assert ("kit@acme" in world.read(".claude/settings.json")) == bool(stated_in)
 
 
+def test_a_plugin_whose_dependency_is_nowhere_costs_only_itself(world):
+    installed_by_claude(world, {})
+    world.repository("acme/market", {".claude-plugin/plugin.json": '{"name": "kit", "dependencies": ["gone"]}'})
+    write(world.project, {".claude/skills/own/SKILL.md": skill("own")})
+    assert "left out `kit`, which stays as it is: `kit` cannot be installed" in world.run("import").err
+    assert list(world.listed()) == ["own"]
+
+
+def test_many_moved_folders_take_one_note(world):
+    write(world.project, {f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcdef"})
+    said = world.run("import").err
+    assert "your .claude/skills/a and 5 more are kept in capabilities" in said
+    assert "is kept as" not in said
+
+
 def test_of_two_plugins_with_one_program_the_second_stays(world):
     installed_by_claude(world, {})
     market = {"name": "acme", "plugins": [{"name": "kit", "source": "./"}, {"name": "two", "source": "./two"}]}
