@@ -29,7 +29,7 @@ def bound_skills(
     for path in set(paths).difference(staying):
         if trouble := next(link_troubles(_scripts(path)), None):
             reasons[path] = f"it {trouble}"
-        elif ignored := _ignored_files(path):
+        elif ignored := ignored_files(path):
             reasons[path] = f"hosts would lose its {ignored[0]}, which git ignores"
     references = {path: _references(project, path) for path in moving}
     for path, name in moving.items():
@@ -52,7 +52,8 @@ def _scripts(path: str) -> Files:
     return {}
 
 
-def _ignored_files(path: str) -> list[str]:
+def ignored_files(path: str) -> list[str]:
+    """Those that a snapshot of the folder would lack, other than packages, caches and logs."""
     with suppress(BadInput):
         everything, taken = (FolderTree(path, Limits(), is_object=whole).under("") for whole in (True, False))
         return sorted(name for name in everything.keys() - taken if not re.search(_CAN_BE_MADE_AGAIN, name))

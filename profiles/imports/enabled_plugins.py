@@ -8,6 +8,7 @@ from typing import Any
 from capstore.profiles.change.intent import TakenEntry
 from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.imports.bound_skills import ignored_files
 from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
@@ -76,7 +77,10 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             opened = open_source(imported, request, commit, path)
             _refuse_to_rename(imported, plugin, opened)
-            _warn_of_edits(imported, usable_name(plugin), opened, installed)
+            if request.git or request.archive:
+                _warn_of_edits(imported, usable_name(plugin), opened, installed)
+            else:
+                _check_live_folder(imported, host, usable_name(plugin), request)
             _warn_of_secrets(imported, host, plugin, opened)
             _warn_of_uses(imported, host, plugin)
             imported.want(plugin, request, path)
@@ -176,6 +180,18 @@ def _installation(host: Host, key: str, root: str) -> dict[str, Any]:
     for_all_projects = [one for one in records if not one.get("projectPath")]
     fitting = [one for one in records if one.get("projectPath") == root] or for_all_projects or records
     return max(fitting, key=lambda one: is_commit(one.get("gitCommitSha")), default={})
+
+
+def _check_live_folder(imported: Imported, host: Host, name: str, request: Request) -> None:
+    """The host runs a plugin of a local marketplace from that very folder, and not from its own copy."""
+    project, folder = imported.project, imported.pinner.fetcher.local(request.location)
+    if ignored := ignored_files(folder):
+        raise CannotKeep(f"it would lose its {ignored[0]}, which git ignores")
+    command = "capstore sync" if is_within(folder, project.root) else f"capstore update {name}"
+    imported.warnings.setdefault(name, []).append(
+        f"`{name}` now runs from a snapshot of {project.place(folder)}, without any packages that git ignores there;"
+        f" {host.name} sees an edit after `{command}`"
+    )
 
 
 def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dict[str, Any]) -> None:

@@ -420,6 +420,26 @@ def test_a_plugin_whose_dependency_is_nowhere_costs_only_itself(world):
     assert list(world.listed()) == ["own"]
 
 
+@pytest.mark.parametrize(("place", "refresh"), [("market", "sync"), ("../market", "update kit")])
+def test_a_plugin_that_claude_runs_from_a_local_folder(world, place, refresh):
+    listing = json.dumps({"name": "acme", "plugins": [{"name": "kit", "source": "./kit"}]})
+    files = {f"kit/{path}": text for path, text in plugin("kit").items()}
+    market = write(world.project / place, files | {".claude-plugin/marketplace.json": listing, ".gitignore": "*.local"})
+    world.commit(world.project if refresh == "sync" else market)
+    markets = {"acme": {"source": {"source": "directory", "path": place}}}
+    settings = {"enabledPlugins": {"kit@acme": True}, "extraKnownMarketplaces": markets}
+    write(world.project, {".claude/settings.json": json.dumps(settings), f"{place}/kit/deny.local": "rm"})
+    assert (
+        "it would lose its deny.local, which git ignores"
+        in world.run("import", "--trust", code=2, error="bad-input").err
+    )
+    (market / "kit/deny.local").unlink()
+    assert f"sees an edit after `capstore {refresh}`" in world.run("import", "--trust").err
+    write(market, {"kit/commands/go.md": "Edited."})
+    world.run(*refresh.split())
+    assert world.read(".claude/skills/kit/commands/go.md") == "Edited."
+
+
 def test_many_moved_folders_take_one_note(world):
     write(world.project, {f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcdef"})
     said = world.run("import").err
