@@ -31,6 +31,7 @@ from capstore.profiles.wiring.plugin_data import steps_to_carry_over
 from capstore.resolver.capabilities.finder import describe
 from capstore.resolver.capabilities.marketplaces import listed_keys_for, listings_in, needs_listed_name, read_listing
 from capstore.resolver.capabilities.native_plugin import NativePlugin, plugin_manifest
+from capstore.resolver.capabilities.plugin_servers import launches_of
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
@@ -76,7 +77,9 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             installed = _installation(host, key, project.root)
             request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             opened = open_source(imported, request, commit, path)
-            _refuse_to_rename(imported, plugin, opened)
+            files = NativePlugin(opened.tree, opened.folder, listed_keys_for(opened.tree, opened.folder, slug(plugin)))
+            _refuse_to_rename(imported, plugin, files)
+            _refuse_to_lose_servers(files)
             if request.git or request.archive:
                 _warn_of_edits(imported, usable_name(plugin), opened, installed)
             else:
@@ -110,18 +113,24 @@ def _refuse_to_strand(project: Project, host: Host, key: str, ours: str) -> None
         raise CannotKeep(f"it would lose its settings or data; {', and '.join(steps)}, then import again")
 
 
-def _refuse_to_rename(imported: Imported, name: str, source: Opened) -> None:
+def _refuse_to_rename(imported: Imported, name: str, plugin: NativePlugin) -> None:
     """Of two plugins with one prefix, one would get another. A skill at a plugin's top loses its prefix."""
-    plugin = NativePlugin(source.tree, source.folder, listed_keys_for(source.tree, source.folder, slug(name)))
     prefix = plugin.name or name
     first = imported.plugin_prefixes.setdefault(slug(prefix), name)
     if first != name:
         imported.untouched.add(usable_name(first))
         raise CannotKeep(f"its parts and those of `{first}` are all called `{prefix}:…`; turn one of the two off")
-    if plugin.folder in plugin.skills.values() and (skill := describe(source.tree, source.folder, name)):
+    if plugin.folder in plugin.skills.values() and (skill := describe(plugin.tree, plugin.folder, name)):
         old = f"{prefix}:{skill.name}"
         if path := file_that_uses(imported.project, old):
             raise CannotKeep(f"what {path} says of `{old}` would no longer apply, since that would lose its prefix")
+
+
+def _refuse_to_lose_servers(plugin: NativePlugin) -> None:
+    """Such as one whose whole address is a variable, which neither an approval nor a policy could judge."""
+    launches = launches_of(plugin)
+    if any((slug(name) or "server") not in launches for name in plugin.servers):
+        raise CannotKeep(f"it would lose a server: {plugin.faults[-1]}")
 
 
 def _marketplace(imported: Imported, host: Host, name: str, settings: dict[str, Any]) -> Request:

@@ -440,6 +440,12 @@ def test_a_plugin_that_claude_runs_from_a_local_folder(world, place, refresh):
     assert world.read(".claude/skills/kit/commands/go.md") == "Edited."
 
 
+def test_a_plugin_stays_if_it_would_lose_a_server(world):
+    installed_by_claude(world, {})
+    world.repository("acme/market", {".mcp.json": json.dumps({"own": {"type": "http", "url": "${BASE}/mcp"}})})
+    assert "it would lose a server: .mcp.json: `own`" in world.run("import", code=2, error="bad-input").err
+
+
 def test_many_moved_folders_take_one_note(world):
     write(world.project, {f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcdef"})
     said = world.run("import").err
