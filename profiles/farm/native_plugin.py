@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from capstore.resolver.capabilities.mcp_config import KNOWN_KEYS
 from capstore.resolver.capabilities.native_plugin import MANIFESTS, NativePlugin, is_inside
 from capstore.resolver.capabilities.plugin_parts import SUBAGENT, NativePart
 from capstore.resolver.capabilities.plugin_servers import PLUGIN_ROOT
+from capstore.resolver.capabilities.server_settings import accepted_language_server, refused_of_server
 from capstore.schemas.hook import Handler
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import DATA, SKILL_FILE, is_within, option_variable
@@ -48,7 +50,8 @@ def native_changes(
     manifest |= _paths(plugin, gone)
     manifest["name"] = plugin.name
     manifest["hooks"] = _hooks(pin.handlers, settings)
-    manifest["lspServers"] = plugin.language_servers
+    language_servers = {name: accepted_language_server(entry) for name, entry in plugin.language_servers.items()}
+    manifest["lspServers"] = {name: entry for name, entry in language_servers.items() if entry}
     manifest["mcpServers"] = {
         part.native_name.split(":", 2)[2]: _server(part, plugin, settings)
         for part in parts
@@ -57,6 +60,18 @@ def native_changes(
     manifest = {key: value for key, value in manifest.items() if value != {}}
     changes[join(folder, MANIFESTS[0])] = json.dumps(manifest, indent=2).encode()
     return changes
+
+
+def refused_by_host(plugin: NativePlugin) -> Iterator[str]:
+    """In words: what `native_changes` leaves out, since the host would load none of the plugin with it."""
+    for name, (entry, where) in plugin.servers.items():
+        for key in refused_of_server(entry):
+            yield f"{where}: `{key}` of the server `{name}`, whose value its host refuses"
+    for name, entry in plugin.language_servers.items():
+        if not (accepted := accepted_language_server(entry)):
+            yield f"the language server `{name}`, which has no valid `command` or `extensionToLanguage`"
+        elif keys := sorted(entry.keys() - accepted.keys()):
+            yield f"`{'`, `'.join(keys)}` of the language server `{name}`, which its host may refuse"
 
 
 def links_that_leave(plugin: NativePlugin) -> list[str]:
@@ -96,7 +111,7 @@ def _server(part: NativePart, plugin: NativePlugin, settings: FarmSettings) -> d
     """A server's entry. The host fills in the user settings and the data folder that it keeps for the plugin."""
     keys = {option_variable(key): key for key in plugin.options}
     stated, _ = plugin.servers.get(part.native_name.split(":", 2)[2], ({}, ""))
-    entry = {key: value for key, value in stated.items() if key not in (*KNOWN_KEYS, "cwd")}
+    entry = {key: value for key, value in stated.items() if key not in (*KNOWN_KEYS, "cwd", *refused_of_server(stated))}
 
     def for_host(text: str) -> str:
         return _OPTION.sub(lambda found: f"${{user_config.{keys.get(found[1])}}}", text)

@@ -9,7 +9,13 @@ from typing import cast
 
 from capstore.profiles.farm.derived import overlay, with_node_modules
 from capstore.profiles.farm.maker import MemberMaker
-from capstore.profiles.farm.native_plugin import hidden_skills, links_that_leave, native_changes, top_skill
+from capstore.profiles.farm.native_plugin import (
+    hidden_skills,
+    links_that_leave,
+    native_changes,
+    refused_by_host,
+    top_skill,
+)
 from capstore.profiles.farm.portable_plugin import portable_changes, references_to
 from capstore.profiles.hosts.table import HOSTS
 from capstore.resolver.capabilities.formats.table import read_plugin
@@ -189,6 +195,8 @@ def _place_native(
         changes = native_changes(pin, plugin.files, parts, left_out, settings)
         for mistake in fatal_mistakes(json.loads(changes[join(folder, MANIFESTS[0])] or b"{}")):
             plugin.leave_out(f"all of it for a host that takes it whole, which refuses its manifest: {mistake}")
+        for refused in refused_by_host(plugin.files):
+            plugin.leave_out(refused)
         if hidden := hidden_skills(plugin.files, settings):
             more = f" and {len(hidden) - 1} more" if len(hidden) > 1 else ""
             plugin.leave_out(f"{hidden[0]}{more}, from its whole copy, where another host would take each for a skill")

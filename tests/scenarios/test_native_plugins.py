@@ -270,9 +270,10 @@ def test_plain_skills_stay_plain_and_tell_of_their_plugin(world):
 
 def test_all_takes_what_a_repository_publishes(world):
     internal = skill("secret").replace("---\nD", "metadata:\n  internal: true\n---\nD")
+    servers = {"x": {"command": "x", "extensionToLanguage": {".x": "x"}}}
     listings = [
         {"name": "bare", "source": "./bare"},
-        {"name": "lsp", "source": "./lsp", "strict": False, "lspServers": {"x": {"command": "x"}}},
+        {"name": "lsp", "source": "./lsp", "strict": False, "lspServers": servers},
         {"name": "some", "source": "./", "skills": ["./skills/loose"]},
         {"name": "far", "source": {"source": "github", "repo": "acme/far"}},
     ]
@@ -289,7 +290,7 @@ def test_all_takes_what_a_repository_publishes(world):
     source = world.repository("source", files)
     said = world.run("add", source, "--all", "--host", "claude").err
     assert names_in(world, ".claude/skills") == ["bare", "loose", "lsp", "p"]
-    assert claudes_manifest(world, "lsp") == {"name": "lsp", "lspServers": {"x": {"command": "x"}}}
+    assert claudes_manifest(world, "lsp") == {"name": "lsp", "lspServers": servers}
     for words in ("translated copies", "marked internal", "maintainers' own", "1 plugin from other sources"):
         assert words in said
     world.run("add", source, "--only", "secret,release,fr-a")
@@ -639,6 +640,21 @@ def test_a_plugin_at_its_marketplaces_top_has_only_the_skills_that_its_entry_fin
     world.run("add", "kit", "--host", "claude")
     assert sorted(world.listed()) == [*expected, "kit"]
     assert list(world.seen(".claude/skills/kit/skills")) == expected
+
+
+def test_a_servers_setting_that_claude_refuses_does_not_cost_the_plugin(world):
+    remote = {"type": "http", "url": "https://x.invalid/mcp", "alwaysLoad": True}
+    language = {"command": "gopls", "extensionToLanguage": {".go": "go"}}
+    files = {
+        ".mcp.json": json.dumps({"mcpServers": {"far": remote | {"tools": ["query"], "timeout": "5"}}}),
+        ".lsp.json": json.dumps({"good": language, "odd": language | {"languages": ["go"]}, "bad": {"command": "x"}}),
+    }
+    said = world.run("add", world.repository("source", plugin("kit", files)), "--host", "claude", "--no-health").err
+    assert "`tools` of the server `far`" in said
+    assert "`languages` of the language server `odd`" in said
+    assert "the language server `bad`, which has no valid" in said
+    assert claudes_manifest(world)["mcpServers"] == {"far": remote}
+    assert claudes_manifest(world)["lspServers"] == {"good": language, "odd": language}
 
 
 def test_a_plugin_that_is_off_by_default_is_on_once_added(world):
