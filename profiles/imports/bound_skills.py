@@ -69,7 +69,8 @@ def _with_broken_references(
     for path in moving.keys() - staying:
         folder = os.path.dirname(path)
         if lost := [other for other in references[path] if other not in alike or os.path.dirname(other) != folder]:
-            bound[path] = f"it refers to {project.place(lost[0])} by a path that would no longer lead there"
+            needed = project.place(lost[0])
+            bound[path] = f"it, or a file that it names, refers to {needed} by a path that would no longer lead there"
     return bound
 
 

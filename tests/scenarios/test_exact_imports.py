@@ -264,7 +264,7 @@ def test_a_skill_that_works_only_where_it_is_stays_there_and_so_does_one_that_ne
     write(folder / "other", {"SKILL.md": skill("other")})
     said = world.run("import").err
     assert re.search(f"left out `bound`, which stays as it is: .*{reason}", said)
-    assert "left out `needy`, which stays as it is: it refers to " in said
+    assert "left out `needy`, which stays as it is: it, or a file that it names, refers to " in said
     assert re.findall(r"the scripts of `(\w+)` now run from a read-only copy", said) == ["free"]
     assert list(world.listed()) == ["free", "other"]
     assert sorted(path.name for path in folder.iterdir() if not path.is_symlink()) == ["bound", "needy", "shared"]
