@@ -11,7 +11,7 @@ from capstore.profiles.project.generations import current_generation
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction import journal
 from capstore.schemas.errors import RolledBack, concerning
-from capstore.schemas.places import MANIFEST
+from capstore.schemas.places import MANIFEST, PATCHES
 from capstore.schemas.state import Backup, Journal
 
 _MOST_NOTES = 5
@@ -64,6 +64,11 @@ def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:
     if hidden:
         project.events.warn(hidden)
     _warn_of_personal_edits(project, planned.outcome)
+    if state.texts.lock is None or any(step["path"].startswith(PATCHES) for step in planned.outcome.plan):
+        from capstore.profiles.change.uncommitted import missed_by_git  # noqa: PLC0415 - it asks git, which is slow
+
+        for sentence in missed_by_git(project):
+            project.events.warn(sentence)
     if not any(step["path"].endswith("/info/exclude") for step in planned.outcome.plan):
         return
     from capstore.profiles.change.hidden_files import hidden_files, tracked_links  # noqa: PLC0415 - many changes have no use for it

@@ -14,6 +14,7 @@ from capstore.profiles.change.plan import plan_relink
 from capstore.profiles.change.sources import open_sources
 from capstore.profiles.change.state import ProjectState, read_only_state
 from capstore.profiles.change.target import reconcile_active
+from capstore.profiles.change.uncommitted import missed_by_git
 from capstore.profiles.change.vendored_files import hidden_from_git
 from capstore.profiles.hosts.table import HOSTS, host_names
 from capstore.profiles.launch.requirements import shortcomings
@@ -213,7 +214,8 @@ def _vendor_findings(state: ProjectState) -> list[Finding]:
 
 
 def _exclude_findings(project: Project) -> list[Finding]:
-    sentences = (sentence.rpartition("; ") for sentence in (*hidden_files(project), *tracked_links(project)))
+    found = (*hidden_files(project), *tracked_links(project), *missed_by_git(project))
+    sentences = (sentence.rpartition("; ") for sentence in found)
     return [Finding("overlap", cause, fix, is_problem=False) for cause, _, fix in sentences]
 
 
