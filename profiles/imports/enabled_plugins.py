@@ -8,12 +8,11 @@ from typing import Any
 from capstore.profiles.change.intent import TakenEntry
 from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
-from capstore.profiles.imports.bound_skills import ignored_files
 from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.imports.old_names import file_that_uses
-from capstore.profiles.imports.uses_of_copies import uses_of_copy
+from capstore.profiles.imports.plugin_differences import check_differences
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
@@ -30,22 +29,17 @@ from capstore.profiles.wiring.places import scope_of
 from capstore.profiles.wiring.plugin_data import steps_to_carry_over
 from capstore.resolver.capabilities.finder import describe
 from capstore.resolver.capabilities.marketplaces import listed_keys_for, listings_in, needs_listed_name, read_listing
-from capstore.resolver.capabilities.native_plugin import NativePlugin, plugin_manifest
+from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_servers import launches_of
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
-from capstore.schemas.places import MANIFEST, PLUGIN_MANIFEST, is_within
+from capstore.schemas.places import PLUGIN_MANIFEST
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
-from capstore.schemas.text import count
 from capstore.store.origins import is_tracked
-from capstore.store.sources.protocol import Opened
-from capstore.store.tree import relative_to, walk
 from capstore.store.trees.git_mirror import full_url, is_commit
-
-_NO_DATA = ("node_modules", "__pycache__", ".venv", ".git", ".in_use", ".orphaned_at", ".DS_Store")
 
 
 def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
@@ -80,12 +74,7 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             files = NativePlugin(opened.tree, opened.folder, listed_keys_for(opened.tree, opened.folder, slug(plugin)))
             _refuse_to_rename(imported, plugin, files)
             _refuse_to_lose_servers(files)
-            if request.git or request.archive:
-                _warn_of_edits(imported, usable_name(plugin), opened, installed)
-            else:
-                _check_live_folder(imported, host, usable_name(plugin), request)
-            _warn_of_secrets(imported, host, plugin, opened)
-            _warn_of_uses(imported, host, plugin)
+            check_differences(imported, host, plugin, request, opened, installed)
             imported.want(plugin, request, path)
             if commit:
                 imported.commits[usable_name(plugin)] = commit
@@ -189,64 +178,3 @@ def _installation(host: Host, key: str, root: str) -> dict[str, Any]:
     for_all_projects = [one for one in records if not one.get("projectPath")]
     fitting = [one for one in records if one.get("projectPath") == root] or for_all_projects or records
     return max(fitting, key=lambda one: is_commit(one.get("gitCommitSha")), default={})
-
-
-def _check_live_folder(imported: Imported, host: Host, name: str, request: Request) -> None:
-    """The host runs a plugin of a local marketplace from that very folder, and not from its own copy."""
-    project, folder = imported.project, imported.pinner.fetcher.local(request.location)
-    if ignored := ignored_files(folder):
-        raise CannotKeep(f"it would lose its {ignored[0]}, which git ignores")
-    command = "capstore sync" if is_within(folder, project.root) else f"capstore update {name}"
-    imported.warnings.setdefault(name, []).append(
-        f"`{name}` now runs from a snapshot of {project.place(folder)}, without any packages that git ignores there;"
-        f" {host.name} sees an edit after `{command}`"
-    )
-
-
-def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dict[str, Any]) -> None:
-    """Name the files in which the host's copy differs from what is taken."""
-    folder = installed.get("installPath")
-    if not isinstance(folder, str) or not os.path.isdir(folder):
-        return
-    source.tree.preload(source.tree.under(source.folder))
-    taken, edited, added = relative_to(source.tree.under(source.folder), source.folder), [], []
-    links = [path for path, file in taken.items() if not file.is_regular]
-    for path, file in sorted(walk(folder, lambda path, name: name in _NO_DATA)):
-        if not file.is_regular or any(is_within(path, link) for link in links):  # The host copies what a link leads to.
-            continue
-        if path not in taken:
-            added.append(path)
-        elif taken[path].is_regular and taken[path].read() != file.read():
-            edited.append(path)
-    warnings = imported.warnings.setdefault(name, [])
-    if edited:
-        warnings.append(
-            f"`{name}` differs from the copy in {folder} in {count(len(edited), 'file')}, such as {edited[0]};"
-            f" to keep an edit, make it again with `capstore patch {name}`"
-        )
-    if added:
-        warnings.append(
-            f"`{name}` lacks {count(len(added), 'file')} of the copy in {folder}, such as {added[0]}; if its hooks or"
-            f" servers save there, they need `capstore add {name} --writable`, and start without those"
-        )
-
-
-def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
-    for use in uses_of_copy(imported.project, host, plugin):
-        imported.warnings.setdefault(usable_name(plugin), []).append(
-            f"{use} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that, point it to the"
-            f" folder that `capstore info {usable_name(plugin)}` gives under `places`, in {MANIFEST} if it is imported"
-        )
-
-
-def _warn_of_secrets(imported: Imported, host: Host, plugin: str, source: Opened) -> None:
-    """The host keeps sensitive settings with the user's credentials, which we do not read."""
-    manifest = plugin_manifest(source.tree, source.folder)
-    options, ours = manifest.get("userConfig"), f"{manifest.get('name') or plugin}@{OUR_MARKETPLACE}"
-    if not isinstance(options, dict):
-        return
-    if secrets := [key for key, option in options.items() if isinstance(option, dict) and option.get("sensitive")]:
-        imported.warnings.setdefault(usable_name(plugin), []).append(
-            f"`{plugin}` starts without its secret settings ({', '.join(secrets)}), which {host.name} keeps under its"
-            f" old id; give them again with `{host.program} plugin configure {ours}`"
-        )
