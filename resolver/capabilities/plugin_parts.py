@@ -118,13 +118,15 @@ def distinct_names(parts: list[Pin], others: list[Pin]) -> list[str]:
     A name that several claim goes to none of the parts, so no later plugin can silently take one over. A skill still
     keeps its name against commands, subagents and servers, since other skills refer to it. A native server keeps its
     own against commands and subagents, since those can be shown under another name than their member's.
+    No part gets the name of a plugin other than its own, whose member it would replace.
     """
     claims = Counter(pin.name for pin in (*parts, *others))
     of_skills = Counter(pin.name for pin in (*others, *(one for one in parts if one.kind == "skill")))
     of_servers = claims - Counter(pin.name for pin in parts if pin.native and pin.kind in ("prompt", SUBAGENT))
     taken, names = {pin.name for pin in others}, []
+    plugins = {pin.part_of[0] for pin in parts}
     for pin in parts:
-        rivals = claims
+        rivals, other_plugins = claims, plugins - {pin.part_of[0]}
         if pin.kind == "skill":
             rivals = of_skills
         elif pin.kind == "mcp-server" and pin.native:
@@ -132,10 +134,10 @@ def distinct_names(parts: list[Pin], others: list[Pin]) -> list[str]:
         name = pin.name
         if rivals[name] > 1 and pin.part_of[0] == name:
             name = slug(f"{name}-{pin.kind}")
-        elif rivals[name] > 1:
+        elif rivals[name] > 1 or name in other_plugins:
             name = slug(f"{pin.part_of[0][:30]}-{name}")
         numbered = (f"{name[:50]}-{pin.kind}-{number}".removesuffix("-1") for number in count_from(1))
-        names.append(next(one for one in chain([name], numbered) if one not in taken))
+        names.append(next(one for one in chain([name], numbered) if one not in taken and one not in other_plugins))
         taken.add(names[-1])
     return names
 

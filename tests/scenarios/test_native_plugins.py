@@ -657,6 +657,21 @@ def test_a_servers_setting_that_claude_refuses_does_not_cost_the_plugin(world):
     assert claudes_manifest(world)["lspServers"] == {"good": language, "odd": language}
 
 
+@pytest.mark.parametrize(
+    ("name", "rivals"),
+    [
+        ("guard", plugin("aaa", skills("guard"))),
+        ("guard", plugin("zzz", skills("guard"))),
+        ("aaa-go", plugin("aaa", skills("go")) | plugin("bbb", skills("go"))),
+    ],
+)
+def test_no_part_takes_the_place_of_another_plugin(world, name, rivals):
+    own = plugin(name, {f"commands/{name}.md": "Go.", "hooks/hooks.json": hooks_file(Stop="true")})
+    world.run("add", world.repository("source", own | rivals), "--all", "--host", "claude")
+    assert "Stop" in claudes_manifest(world, name)["hooks"]
+    assert world.listed()[name].get("part_of") in (None, name)
+
+
 def test_a_plugin_that_is_off_by_default_is_on_once_added(world):
     files = plugin("kit", {"commands/go.md": "Go."}, defaultEnabled=False)
     world.run("add", world.repository("source", files), "--all", "--host", "claude")
