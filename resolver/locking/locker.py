@@ -237,6 +237,9 @@ class Locker:
                 folders = [one for one in folders if any(is_within(one, skill) for skill in own)]
             found = plugins_packages(tree, folder, pin.name, warn)
         found.update(item for each in folders for item in own_packages(tree, each, pin.name, warn))
+        if before and self.frozen:  # The lock has none of an ecosystem whose packages could not be had.
+            ecosystems = {package.partition(":")[0] for package in before.own_packages}
+            found = {package for package in found if package.partition(":")[0] in ecosystems}
         if found:
             pin = replace(pin, own_packages=tuple(sorted(found)))
         for runtime, wanted in sorted({item for each in folders for item in own_runtimes(tree, each)}):

@@ -304,6 +304,16 @@ def test_the_entry_that_needs_a_package_allows_its_install_script(world, mirrors
     assert world.run("run", "--", "node", "-p", "require('native')").out == "7\n"
 
 
+def test_a_lock_without_the_packages_that_could_not_be_had_is_not_stale(world):
+    wishes = {"dependencies": {"left-pad": "1"}, "engines": {"node": ">=18"}}
+    added = world.run(
+        "add", folder(world, "one", {"package.json": json.dumps(wishes)}), "--host", "claude", "--offline"
+    )
+    assert "is installed without the packages" in added.err
+    world.run("status")
+    world.teammate().run("sync", "--frozen", "--offline")
+
+
 @pytest.mark.parametrize("given", ["process.argv[1]", "fs.realpathSync(process.argv[1])"])
 def test_a_script_that_does_nothing_through_a_link_is_named(world, given):
     script = f"import fs from 'fs'\nif (import.meta.url === 'file://' + {given}) console.log('ran')\n"
