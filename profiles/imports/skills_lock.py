@@ -24,6 +24,9 @@ def read_skills_lock(imported: Imported, data: Any, path: str) -> None:
         if skill.get("sourceType") in ("node_modules", "well-known"):
             imported.left_out(path, f"the origin of `{name}`, a {skill['sourceType']} source")
             continue
+        if not (skill.get("sourceUrl") or skill.get("source")):
+            imported.left_out(path, f"the origin of `{name}`, which has no `source`")
+            continue
         with imported.entry(name, path):
             _take(imported, name, skill, path)
 

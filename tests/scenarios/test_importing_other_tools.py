@@ -446,6 +446,14 @@ def test_a_plugin_stays_if_it_would_lose_a_server(world):
     assert "it would lose a server: .mcp.json: `own`" in world.run("import", code=2, error="bad-input").err
 
 
+def test_an_entry_of_a_skills_lock_without_a_source_costs_only_its_own_origin(world):
+    source = world.repository("source", skills("b"))
+    entries = {"a": {"path": "a"}, "b": {"source": source, "sourceType": "git"}}
+    write(world.project, {"skills-lock.json": json.dumps({"version": 1, "skills": entries})})
+    assert "the origin of `a`, which has no `source`" in world.run("import", "--host", "claude").err
+    assert source in world.read("capstore.toml")
+
+
 def test_many_moved_folders_take_one_note(world):
     write(world.project, {f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcdef"})
     said = world.run("import").err
