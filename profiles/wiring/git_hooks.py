@@ -15,7 +15,8 @@ from capstore.store.worktree import git_folders, linked_work_tree, work_tree
 def want_git_hooks(project: Project, layout: Layout) -> None:
     """All work trees share the hooks, so only the main one owns the lines, unless another had to write them."""
     for path, obstacle in _hooks(project):
-        if not obstacle:
+        lasting = _huskys_committed_file(path)
+        if not obstacle and not (lasting and _has_line(lasting)):
             inside = _inside(project)
             entry = WantedEntry([inside], [_line(inside)], adopt=linked_work_tree(project.root) is None)
             layout.want(project.place(path), "script", entry)
@@ -26,14 +27,37 @@ def git_hook_gaps(project: Project) -> list[str]:
     if work_tree(project.root) is None:
         return ["auto-sync has no git hooks, since this is no git work tree; run `capstore sync` after `git init`"]
     names: dict[tuple[str, str], list[str]] = {}
+    erased = []
     for path, obstacle in _hooks(project):
-        if obstacle and b"capstore auto-sync" not in _content(path):
-            names.setdefault((os.path.dirname(path), obstacle), []).append(os.path.basename(path))
-    return [
+        folder, name = os.path.split(path)
+        if lasting := _huskys_committed_file(path):
+            if not _has_line(lasting):
+                erased.append(project.place(lasting))
+        elif obstacle and not _has_line(path):
+            names.setdefault((folder, obstacle), []).append(name)
+    gaps = [
         f"auto-sync leaves {', '.join(hooks)} in {folder} alone, since {obstacle}."
         f" For every host to follow a pull at once, have that run `{_line(_inside(project))}`"
         for (folder, obstacle), hooks in names.items()
     ]
+    if erased:
+        gaps.append(
+            f"husky writes its own hooks anew at each install, without auto-sync's line."
+            f" For every host to follow a pull at once, commit `{_line(_inside(project))}` in {', '.join(erased)}"
+        )
+    return gaps
+
+
+def _huskys_committed_file(hook: str) -> str | None:
+    """If husky has generated the hook: the file that it runs."""
+    folder, name = os.path.split(hook)
+    if folder.endswith("/.husky/_"):
+        return f"{os.path.dirname(folder)}/{name}"
+    return None
+
+
+def _has_line(path: str) -> bool:
+    return b"capstore auto-sync" in _content(path)
 
 
 def _hooks(project: Project) -> Iterator[tuple[str, str]]:

@@ -212,6 +212,16 @@ def test_a_folder_of_hooks_is_written_only_if_git_ignores_it(world, ignored, is_
     world.run("status")
 
 
+def test_husky_is_asked_for_a_line_that_outlasts_its_installs(world):
+    world.commit(world.project, {".husky/_/.gitignore": "*"})
+    world.git(world.project, "config", "core.hooksPath", ".husky/_")
+    hooks = [".husky/post-checkout", ".husky/post-merge", ".husky/post-rewrite"]
+    assert f"in {', '.join(hooks)}" in world.run("init", "--auto-sync", "--host", "claude").err
+    write(world.project, dict.fromkeys(hooks, "capstore auto-sync --in . </dev/null || true"))
+    write(world.project, {hook.replace("/", "/_/"): "#!/bin/sh\n" for hook in hooks})
+    assert "husky" not in world.run("status").out
+
+
 def test_the_committed_hook_is_harmless_without_capstore(clone):
     (entry,) = json.loads(clone.read(".claude/settings.json"))["hooks"]["SessionStart"]
     assert shell(clone, f"PATH=/nowhere; {entry['hooks'][0]['command']}") == ""
