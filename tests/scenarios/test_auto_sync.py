@@ -218,6 +218,7 @@ def test_husky_is_asked_for_a_line_that_outlasts_its_installs(world):
     hooks = [".husky/post-checkout", ".husky/post-merge", ".husky/post-rewrite"]
     assert f"in {', '.join(hooks)}" in world.run("init", "--auto-sync", "--host", "claude").err
     write(world.project, dict.fromkeys(hooks, "capstore auto-sync --in . </dev/null || true"))
+    world.run("sync")
     write(world.project, {hook.replace("/", "/_/"): "#!/bin/sh\n" for hook in hooks})
     assert "husky" not in world.run("status").out
 
