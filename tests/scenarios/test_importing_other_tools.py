@@ -454,6 +454,14 @@ def test_an_entry_of_a_skills_lock_without_a_source_costs_only_its_own_origin(wo
     assert source in world.read("capstore.toml")
 
 
+def test_a_skill_stays_if_it_links_to_ignored_files_that_a_tool_has_yet_to_generate(world):
+    texts = {"made": "See [it](./.generated/api.md#top).", "dead": "See [it](gone.md) and [that](../../x.md)."}
+    files = {f".claude/skills/{name}/SKILL.md": skill(name, text) for name, text in texts.items()}
+    world.commit(world.project, files | {".gitignore": ".generated/"})
+    assert "`made`, which stays as it is: it links to .generated/api.md" in world.run("import", "--trust").err
+    assert list(world.listed()) == ["dead"]
+
+
 def test_many_moved_folders_take_one_note(world):
     write(world.project, {f".claude/skills/{name}/SKILL.md": skill(name) for name in "abcdef"})
     said = world.run("import").err
