@@ -1,4 +1,4 @@
-"""Plugins that have to stay with their host, because one that stays depends on them. It accepts no copy of ours."""
+"""Plugins that have to stay with their host, because a dependency ties them to one that stays."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,22 +16,29 @@ from capstore.schemas.places import PLUGIN_MANIFEST
 
 
 def leave_needed_plugins(imported: Imported) -> None:
-    """Call it once all else that stays is known."""
+    """Call it once all else that stays is known. The host accepts no copy of ours for a dependency."""
     leaving = {entry.key[1]: entry for entry in imported.takeover().entries if entry.key[0] == ENABLED}
     if not leaving:
         return
     host = next(host for host in HOSTS.values() if host.plugin_records)
     staying = sorted(_in_use(imported.project, host).difference(leaving))
+    needs = {key: set(_dependencies(host, key)) for key in (*staying, *leaving)}
     while staying:
-        dependant = staying.pop()
-        needed = set(_dependencies(host, dependant))
+        other = staying.pop()
         for key in sorted(leaving):
-            if (name := usable_name(key.partition("@")[0])) in needed:
-                imported.wanted_by.pop(name, None)
-                imported.leave(
-                    name, leaving.pop(key).place, f"`{dependant}` stays with {host.name}, and needs it there"
-                )
-                staying.append(key)
+            if _name_of(key) in needs[other]:
+                reason = f"`{other}` stays with {host.name}, and needs it there"
+            elif _name_of(other) in needs[key]:
+                reason = f"it needs `{other}`, which stays with {host.name}"
+            else:
+                continue
+            imported.wanted_by.pop(_name_of(key), None)
+            imported.leave(_name_of(key), leaving.pop(key).place, reason)
+            staying.append(key)
+
+
+def _name_of(key: str) -> str:
+    return usable_name(key.partition("@")[0])
 
 
 def _in_use(project: Project, host: Host) -> set[str]:

@@ -412,6 +412,14 @@ def test_a_plugin_stays_if_one_that_stays_depends_on_it(world, stated_in):
     assert ("kit@acme" in world.read(".claude/settings.json")) == bool(stated_in)
 
 
+def test_a_plugin_stays_if_it_depends_on_one_that_stays(world):
+    installed_by_claude(world, {"enabledPlugins": {"base@acme": True}})
+    manifest = {".claude-plugin/plugin.json": '{"name": "kit", "dependencies": ["base"]}'}
+    records = {"kit@acme": [{"installPath": str(write(world.home / ".claude/plugins/cache/kit", manifest))}]}
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": records})})
+    assert "it needs `base@acme`, which stays with claude" in world.run("import", code=2, error="bad-input").err
+
+
 def test_a_plugin_whose_dependency_is_nowhere_costs_only_itself(world):
     installed_by_claude(world, {})
     world.repository("acme/market", {".claude-plugin/plugin.json": '{"name": "kit", "dependencies": ["gone"]}'})
