@@ -5,21 +5,18 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
+from capstore.profiles.imports.unstored_paths import ignored_targets, unstored_outside
 from capstore.profiles.project.project import Project
 from capstore.resolver.capabilities.link_troubles import link_troubles
-from capstore.resolver.capabilities.native_plugin import is_inside
 from capstore.resolver.capabilities.own_packages import files_it_may_run
 from capstore.resolver.capabilities.references import SCRIPT_SUFFIXES, outside_references
 from capstore.schemas.errors import BadInput
-from capstore.schemas.places import SKILL_FILE, is_within
+from capstore.schemas.places import is_within
 from capstore.schemas.settings import Limits
-from capstore.schemas.text import read_text
-from capstore.store.origins import matching_ignore_rules
-from capstore.store.tree import EXECUTABLE, Files, join, walk
+from capstore.store.tree import EXECUTABLE, Files, walk
 from capstore.store.trees.folder import FolderTree
 
 _CAN_BE_MADE_AGAIN = r"(^|/)(node_modules|\.?venv|\.\w+_cache)/|\.(pyc|log|swp)$|~$"
-_LINK_TARGET = r"\]\(([\w./-]+)[)#]"
 
 
 def bound_skills(
@@ -35,9 +32,9 @@ def bound_skills(
             reasons[path] = f"it {trouble}"
         elif ignored := ignored_files(path):
             reasons[path] = f"hosts would lose its {ignored[0]}, which git ignores"
-        elif generated := _ignored_targets(path):
+        elif generated := ignored_targets(path):
             reasons[path] = f"it links to {generated[0]}, which git ignores and no tool could write into the store"
-    references = {path: _references(project, path) for path in moving}
+    references = {path: _references(project, path) + unstored_outside(path) for path in moving}
     for path, name in moving.items():
         if os.path.basename(path) != name and any(path in needed for needed in references.values()):
             reasons.setdefault(path, f"another skill refers to its folder, which would be called {name}")
@@ -63,15 +60,6 @@ def ignored_files(path: str) -> list[str]:
     with suppress(BadInput):
         everything, taken = (FolderTree(path, Limits(), is_object=whole).under("") for whole in (True, False))
         return sorted(name for name in everything.keys() - taken if not re.search(_CAN_BE_MADE_AGAIN, name))
-    return []
-
-
-def _ignored_targets(path: str) -> list[str]:
-    """The files in it that its text links to, and that some tool has yet to generate, as in a fresh clone."""
-    with suppress(BadInput, OSError):
-        targets = {join(target) for target in re.findall(_LINK_TARGET, read_text(f"{path}/{SKILL_FILE}") or "")}
-        absent = [one for one in sorted(targets) if is_inside(one) and not os.path.lexists(f"{path}/{one}")]
-        return matching_ignore_rules(path, absent)
     return []
 
 

@@ -41,6 +41,13 @@ def plugin_root(tree: Tree, folder: str) -> str | None:
     return folder
 
 
+def upward_paths(text: bytes, path: str, home: str) -> Iterator[str]:
+    """Where each `../` in the file at `path` may lead. `home` is its capability's folder."""
+    for mention in set(_RELATIVE.findall(text)):
+        # Authors count from the file, or from the skill's folder, where the agent is told to work.
+        yield from (join(start, mention.decode().rstrip(".")) for start in {os.path.dirname(path), home})
+
+
 def _needs(tree: Tree, path: str, file: File, home: str) -> Iterator[str]:
     if file.kind == LINK:
         crossed: list[str] = []
@@ -65,9 +72,7 @@ def _mentions(tree: Tree, path: str, file: File, home: str) -> Iterator[str]:
     if b"\0" in data[:1024]:
         return
     if b"../" in data:
-        for mention in set(_RELATIVE.findall(data)):
-            # Authors count from the file, or from the skill's folder, where the agent is told to work.
-            yield from (join(start, mention.decode().rstrip(".")) for start in {os.path.dirname(path), home})
+        yield from upward_paths(data, path, home)
     if b"CLAUDE_PLUGIN_ROOT" in data and (root := plugin_root(tree, home)) is not None:
         yield from (join(root, mention.decode().rstrip(".")) for mention in set(_PLUGIN_ROOT.findall(data)))
     if (file.kind == EXECUTABLE or path.endswith(SCRIPT_SUFFIXES)) and _CLIMBS.search(data):
