@@ -21,6 +21,7 @@ from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.trust.needs import reading_approvals
 from capstore.schemas.errors import BadInput, Conflict
 from capstore.schemas.manifest import Request
+from capstore.store.trees.git_mirror import is_commit
 
 
 def update(project: Project, options: Options, names: Sequence[str] = (), profile: str | None = None) -> Outcome:
@@ -47,6 +48,8 @@ def follow_moves(
             if isinstance(entry, Request) and (entry.git or entry.archive) and wanted.covers(profile, name):
                 entries[(*table_of(profile), name, "path")] = name, entry
     state.trust.require(reading_approvals(pinner.fetcher, files.manifest, files.lock))
+    if fixed := sorted({name for name, entry in entries.values() if is_commit(entry.ref)}):
+        state.project.events.note(f"fixed at a commit by `ref`, so no later one is looked for: {', '.join(fixed)}")
     pinner.fetcher.prefetch([(entry, None) for _, entry in entries.values()], to_install)
     kinds = {pin.name: pin.kind for pin in files.lock.capabilities.values()}
     moved = {}
