@@ -22,7 +22,8 @@ FLAGS = {
     "trust": (["--trust"], "Approve all that the project wants to run or read."),
 }
 _ADVISED = (
-    r"(?<![^`])capstore (add|doctor|generations|hold|lock|patch|recover|remove|repair|status|sync|trust|update|why)\b"
+    r"(?<![^`])capstore "
+    r"(add|catalog add|doctor|generations|hold|lock|patch|recover|remove|repair|status|sync|trust|update|why)\b"
     r"(?![^`]*--global)"
 )
 ALWAYS = ("json", "offline", "quiet", "verbose")

@@ -25,9 +25,24 @@ def tell_what_differs(imported: Imported, addition: Addition, digests: dict[str,
         project.events.note(
             'committed skills become links that git ignores; for people without capstore, set `link-mode = "vendor"`'
         )
+    _warn_of_fixed_plugins(imported, addition)
     _tell_who_gets_servers(imported, addition)
     _note_new_names(project, imported, outcome)
     _warn_of_differing_skills(project, addition, digests, outcome)
+
+
+def _warn_of_fixed_plugins(imported: Imported, addition: Addition) -> None:
+    """Adding the catalog is left to the user, since its names would then hide the official catalog's."""
+    by_command: dict[str, list[str]] = {}
+    for name, command in sorted(imported.versions_chosen_by.items()):
+        if name in addition.requests:
+            by_command.setdefault(command, []).append(name)
+    for command, names in by_command.items():
+        listed = " ".join(names)
+        imported.project.events.warn(
+            f"`update` will not see the versions that their marketplace chooses next for: {', '.join(names)}. To follow"
+            f" it, run `{command}`, `capstore remove {listed}` and `capstore add {listed}`"
+        )
 
 
 def _tell_who_gets_servers(imported: Imported, addition: Addition) -> None:

@@ -1,45 +1,36 @@
 """The plugins that a host's own installer has enabled."""
 
 import os
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from capstore.profiles.change.intent import TakenEntry
-from capstore.profiles.hosts.host import Host, expand_place
+from capstore.profiles.hosts.host import Host
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
+from capstore.profiles.imports.marketplaces import find_marketplace, listed_plugin
 from capstore.profiles.imports.old_names import file_that_uses
 from capstore.profiles.imports.plugin_differences import check_differences
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
-    MARKETPLACES,
     OUR_MARKETPLACE,
     installations,
     installed_ids,
     installed_name,
     read_settings,
     rivals_of,
-    settings_files,
 )
 from capstore.profiles.wiring.places import scope_of
 from capstore.profiles.wiring.plugin_data import steps_to_carry_over
 from capstore.resolver.capabilities.finder import describe
-from capstore.resolver.capabilities.marketplaces import listed_keys_for, listings_in, needs_listed_name, read_listing
+from capstore.resolver.capabilities.marketplaces import listed_keys_for
 from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_servers import launches_of
-from capstore.resolver.requests.locate import locate
-from capstore.schemas.errors import BadInput, FetchFailed
-from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
-from capstore.schemas.places import PLUGIN_MANIFEST
-from capstore.schemas.records import shared_fields
-from capstore.schemas.source import Source
 from capstore.store.origins import is_tracked
-from capstore.store.trees.git_mirror import full_url, is_commit
+from capstore.store.trees.git_mirror import is_commit
 
 
 def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
@@ -67,9 +58,9 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
                     " uninstall one of the two"
                 )
             _refuse_to_strand(project, host, key, f"{own_name}@{OUR_MARKETPLACE}")
-            source = _marketplace(imported, host, marketplace, data)
+            source = find_marketplace(imported, host, marketplace, data)
             installed = _installation(host, key, project.root)
-            request, commit = _plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
+            request, commit = listed_plugin(imported, source, slug(plugin), installed.get("gitCommitSha"), path)
             opened = open_source(imported, request, commit, path)
             files = NativePlugin(opened.tree, opened.folder, listed_keys_for(opened.tree, opened.folder, slug(plugin)))
             _refuse_to_rename(imported, plugin, files)
@@ -120,56 +111,6 @@ def _refuse_to_lose_servers(plugin: NativePlugin) -> None:
     launches = launches_of(plugin)
     if any((slug(name) or "server") not in launches for name in plugin.servers):
         raise CannotKeep(f"it would lose a server: {plugin.faults[-1]}")
-
-
-def _marketplace(imported: Imported, host: Host, name: str, settings: dict[str, Any]) -> Request:
-    project = imported.project
-    tables = [one.get(MARKETPLACES) or {} for one in (settings, *map(read_settings, settings_files(project, host)))]
-    tables.append(read_settings(f"{expand_place(host.plugin_records)}/known_marketplaces.json"))
-    tables.append({known: {"source": {"source": "github", "repo": repo}} for known, repo in host.built_in_marketplaces})
-    source = next((table[name]["source"] for table in tables if name in table), None)
-    if source is None:
-        raise CannotKeep(f"nothing here says where the marketplace `{name}` is")
-    form = source.get("source")
-    if form in ("github", "git"):
-        url = full_url(source.get("repo") or source["url"])
-        folder = os.path.dirname(os.path.dirname(source.get("path") or ""))
-        return replace(locate(imported.pinner.fetcher, url).request, ref=source.get("ref"), path=folder or None)
-    if form in ("directory", "file"):
-        path = os.path.join(project.root, os.path.expanduser(source["path"]))
-        if form == "file":
-            path = os.path.dirname(os.path.dirname(path))
-        return locate(imported.pinner.fetcher, path).request
-    raise CannotKeep(f"its marketplace has a `{form}` source, and capstore reads repositories and folders")
-
-
-def _plugin(
-    imported: Imported, marketplace: Request, name: str, commit: str | None, where: str
-) -> tuple[Request, str | None]:
-    """A marketplace's plugin, and the commit to start from."""
-    opened = open_source(imported, marketplace, None, where)
-    listing = next((one for one in listings_in(opened.tree, opened.folder) if one.name == name), None)
-    if listing is None:
-        raise CannotKeep(f"{marketplace.origin} does not list it")
-    folder, elsewhere, traits = read_listing(opened.tree, listing)
-    request = replace(marketplace, path=opened.path_of(marketplace, folder))
-    if elsewhere and (elsewhere.npm or traits.listing or traits.dependencies):
-        raise CannotKeep(
-            f"it needs its marketplace; add it by name after `capstore catalog add NAME {marketplace.origin}`"
-        )
-    if elsewhere:
-        request = Request(**shared_fields(Source, elsewhere))
-        far = open_source(imported, request, None, where)
-        if needs_listed_name(far.tree, far.folder, listing):
-            raise CannotKeep(f"it has no {PLUGIN_MANIFEST}, so its parts would be renamed")
-    request = replace(request, kind="bundle", native=True)
-    if is_commit(commit) and request.git and not is_commit(request.ref):
-        with suppress(FetchFailed, BadInput):
-            installed = open_source(imported, request, commit, where)
-            if installed.tree.children(installed.folder):  # Its folder may have had another name then.
-                return request, commit
-        imported.warnings.setdefault(name, []).append(f"{request.origin} no longer has the `{name}` that is installed")
-    return request, None
 
 
 def _installation(host: Host, key: str, root: str) -> dict[str, Any]:

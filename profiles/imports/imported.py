@@ -64,6 +64,8 @@ class Imported:
     """The hosts' configs that have servers."""
     plugin_prefixes: dict[str, str] = field(default_factory=dict)
     """For each name that the host puts before a plugin's parts: the first plugin that has it."""
+    versions_chosen_by: dict[str, str] = field(default_factory=dict)
+    """For each plugin that its marketplace fixes at a commit or tag: the command that makes that a catalog."""
     with_scripts: list[str] = field(default_factory=list)
     """The skills whose scripts showed no sign of needing their present folder."""
     relocations: dict[str, str | None] = field(default_factory=dict)

@@ -128,7 +128,7 @@ class Mirror:
     def resolve_before(self, ref: str | None, cutoff: int) -> tuple[str, str | None]:
         """Like `resolve`, for a branch or range as it was at that time. A commit or tag that is named is taken."""
         commit, tag = self.resolve(ref)
-        if self.time_of(commit) <= cutoff or not (tag or self._is_branch(ref)):
+        if self.time_of(commit) <= cutoff or not (tag or self.is_branch(ref)):
             return commit, tag
         if failure := self._fetch_history():
             raise self._unreachable(failure)
@@ -150,7 +150,7 @@ class Mirror:
             )
         return older, tag
 
-    def _is_branch(self, ref: str | None) -> bool:
+    def is_branch(self, ref: str | None) -> bool:
         if ref is None or ref == "HEAD" or ref.startswith("refs/heads/"):
             return True
         return not is_commit(ref) and self.refs().get(ref) == "heads"

@@ -1,0 +1,79 @@
+"""A marketplace may fix a plugin of another repository at a commit or tag, and move that later."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from support.world import skills, write
+
+
+def release(world, version):
+    files = skills("of-far", body=f"Version {version}.") | {".claude-plugin/plugin.json": '{"name": "far"}'}
+    commit = world.commit(world.top / "acme/far", files)
+    world.git(world.top / "acme/far", "tag", f"v{version}")
+    return commit
+
+
+def list_it(world, folder="", **fixed):
+    market = {"name": "acme", "plugins": [{"name": "far", "source": {"source": "github", "repo": "acme/far"} | fixed}]}
+    world.commit(world.top / "acme/market", {f"{folder}.claude-plugin/marketplace.json": json.dumps(market)})
+
+
+def install(world, top, commit, **place):
+    markets = {"acme": {"source": {"source": "github", "repo": "acme/market"} | place}}
+    records = {"plugins": {"far@acme": [{"scope": "user", "gitCommitSha": commit}]}}
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps(records)})
+    settings = {"enabledPlugins": {"far@acme": True}, "extraKnownMarketplaces": markets}
+    write(top, {".claude/settings.json": json.dumps(settings)})
+
+
+def version_in(top):
+    return int(re.search(r"Version (\d)", (top / ".claude/skills/far/skills/of-far/SKILL.md").read_text())[1])
+
+
+@pytest.mark.parametrize(
+    ("key", "scope", "place"),
+    [
+        ("sha", [], {}),
+        ("ref", [], {"ref": "main"}),
+        ("sha", ["--global"], {"path": "inner/.claude-plugin/marketplace.json"}),
+    ],
+)
+def test_the_commands_that_import_gives_make_it_follow_its_marketplace(world, key, scope, place):
+    world.pose_as_github()
+    commits = {version: release(world, version) for version in (1, 2, 3)}
+    fixed = commits if key == "sha" else {version: f"v{version}" for version in commits}
+    top, folder = world.home if scope else world.project, "inner/" if "path" in place else ""
+    list_it(world, folder, **{key: fixed[1]})
+    install(world, top, commits[1], **place)
+    advice = re.search(r"chooses next for: far\. To follow it, run (.*)", world.run("import", *scope).err)[1]
+    for command in re.findall(r"`capstore (.*?)`", advice):
+        world.run(*shlex.split(command))
+    assert version_in(top) == 1
+    list_it(world, folder, **{key: fixed[2]})
+    world.run("update", *scope)
+    assert version_in(top) == 2
+
+
+def test_it_comes_at_the_installed_commit_and_update_says_why_it_stays(world):
+    world.pose_as_github()
+    installed, listed = release(world, 1), release(world, 2)
+    list_it(world, sha=listed)
+    install(world, world.project, installed)
+    world.run("import")
+    for command in ("outdated", "update"):
+        assert "fixed at a commit by `ref`, so no later one is looked for: far" in world.run(command).err
+    assert version_in(world.project) == 1
+
+
+def test_one_that_follows_a_branch_needs_no_warning(world):
+    world.pose_as_github()
+    installed = release(world, 1)
+    list_it(world, ref="main")
+    install(world, world.project, installed)
+    assert "marketplace chooses" not in world.run("import").err
+    release(world, 2)
+    assert "fixed at" not in world.run("update").err
+    assert version_in(world.project) == 2
