@@ -71,6 +71,13 @@ def package_of(launch: Launch) -> Request | None:
     return None
 
 
+def runner_in(launch: Launch) -> str | None:
+    """The runner that a server's command line names anywhere, as in `sh -c "npx …"`."""
+    line = " ".join([launch.command or "", *(launch.args or ())])
+    found = re.search(rf"(?<![\w.-])({'|'.join(map(' '.join, _RUNNERS))}) ", line)
+    return found[1] if found else None
+
+
 def _request(ecosystem: str, words: list[str]) -> Request | None:
     values: dict[str, list[str]] = {"package": [], "with": [], "python": [], "nothing": []}
     while words and words[0].startswith("-"):

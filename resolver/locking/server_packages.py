@@ -6,7 +6,7 @@ Each is a pin of its own beside the plugin. The plugin's pin keeps the command l
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from capstore.resolver.capabilities.runners import package_of
+from capstore.resolver.capabilities.runners import package_of, runner_in
 from capstore.resolver.catalogs.official_settings import with_official_settings
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.events import Events
@@ -27,9 +27,15 @@ def server_packages(locker: "Locker", profile: str, pins: list[Pin], before: dic
             continue
         left_out = locker.manifest.requests(profile).get(plugin.name, Request()).without
         for server, launch in plugin.servers.items():
-            request = package_of(launch)
-            if request and f"servers/{server}" not in left_out:
+            if f"servers/{server}" in left_out:
+                continue
+            if request := package_of(launch):
                 packages += filter(None, [_package(locker, profile, plugin, server, request, before)])
+            elif before.get(plugin.name) != plugin and (runner := runner_in(launch)):
+                locker.pinner.events.warn(
+                    f"the server `{server}` of `{plugin.name}` stays unpinned, since its command is no plain `{runner}`"
+                    " of a package; it fetches as it starts, and no cache or image holds that"
+                )
     return packages
 
 

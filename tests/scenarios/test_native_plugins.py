@@ -117,6 +117,18 @@ def test_a_server_gets_its_variables_and_folder_and_keeps_its_data(world):
     ]
 
 
+def test_a_server_that_fetches_in_a_way_that_cannot_be_pinned_is_named_once(world):
+    servers = {
+        "wrapped": {"command": "sh", "args": ["-c", "npx -y served@1.0.0 ."]},
+        "flagged": {"command": "uvx", "args": ["--prerelease=allow", "served"]},
+        "plain": {"command": "sh", "args": ["-c", "not-npx serve"]},
+    }
+    source = world.repository("source", plugin("p", {}, mcpServers=servers))
+    said = world.run("add", source, "--all", "--host", "claude", "--no-health").err
+    assert re.findall(r"`(\w+)` of `p` stays unpinned", said) == ["flagged", "wrapped"]
+    assert "stays unpinned" not in world.run("update").err
+
+
 def test_a_server_that_npx_would_fetch_is_pinned(world):
     def publish(version):
         package = {"name": "served", "version": version, "bin": {"served": "run"}}
