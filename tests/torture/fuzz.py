@@ -37,7 +37,7 @@ def archive(data):
 
 def a_listing(data):
     with suppress(ValueError):
-        assert listing.encode(listing.decode(data)) == data
+        assert listing.encode_listing(listing.decode_listing(data)) == data
 
 
 def front_matter(data):
