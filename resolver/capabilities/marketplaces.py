@@ -62,6 +62,18 @@ def listings_in(tree: Tree, top: str) -> list[MarketEntry]:
     return [MarketEntry(slug(str(entry.get("name", ""))) or "unnamed", top, entry, root) for entry in entries]
 
 
+def new_name_in(tree: Tree, top: str, name: str) -> str | None:
+    """What a marketplace now calls a plugin. Its `renames` may chain, and has null for one that was dropped."""
+    stated = read_json_object(tree, join(top, MARKETPLACE)).get("renames")
+    if not isinstance(stated, dict):
+        return None
+    renames = {slug(old): new for old, new in stated.items()}
+    current = None
+    while isinstance(new := renames.pop(current or name, None), str):
+        current = slug(new)
+    return current if any(listing.name == current for listing in listings_in(tree, top)) else None
+
+
 def listed_elsewhere_for_other_tools(tree: Tree, top: str) -> list[str]:
     """The names of the plugins that other tools' marketplaces list, and that the tree does not hold."""
     names = []

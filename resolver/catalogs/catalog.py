@@ -95,6 +95,12 @@ class OpenCatalog:
             where = vars(target) | {"commit": commit, "platforms": platforms}
         return made(Pin, vars(entry.traits), where, {"name": entry.name, "catalog": self.name})
 
+    def new_name_of(self, name: str) -> str | None:
+        from capstore.resolver.capabilities.marketplaces import new_name_in  # noqa: PLC0415 - a fresh index needs no parser
+
+        opened = self._fetcher.open(self._position, self._position.commit)
+        return new_name_in(opened.tree, opened.folder, name)
+
     @cached_property
     def _own_source(self) -> dict[str, Any]:
         return shared_fields(Source, self._position)

@@ -55,6 +55,8 @@ class Candidates:
     beside: Callable[[str, Pin], Pin | None] = lambda name, asker: None
     portable_first: bool = True
     """Whether pins that run on more systems come first. Without stated platforms, a lock should serve them all."""
+    last_resorts: dict[str, Pin] = field(default_factory=dict)
+    """The locked pins that are being updated. One stays if its catalog no longer has a version that fits."""
     _named: dict[str, list[Pin]] = field(default_factory=dict)
     _providing: dict[str, list[Pin]] = field(default_factory=dict)
 
@@ -98,6 +100,8 @@ class Candidates:
             pins.sort(key=lambda pin: (*self._merit(pin), order(pin.version)), reverse=True)
             if name in self.locked:
                 pins.insert(0, self.locked[name])
+            if name in self.last_resorts:
+                pins.append(self.last_resorts[name])
             self._named[name] = pins
         return self._named[name]
 

@@ -107,12 +107,16 @@ class Resolution:
             candidates = Candidates(
                 direct, self._catalog_pins, locked, record.prefer, self._finder(profile, locked), not targets
             )
+            candidates.last_resorts = self._last_resorts(profile, requests, before)
             self._check_names(candidates, wanted)
             problem = Problem(candidates, wanted, self._wishes(profile, candidates, wanted), targets)
             solution = solve(problem, asked_by, before)
             chosen = within(solution) or solution
             _check_owners(chosen)
             self._report(chosen, candidates, before)
+            for name, pin in sorted(candidates.last_resorts.items()):
+                if chosen.get(name) is pin:
+                    self._report_left_behind(pin)
             self._pinner.prefetch(chosen.values())
         # A plugin that a native one needs is native too, unless it has an entry of its own.
         native = closure([name for name, request in requests.items() if request.native], chosen)
@@ -170,6 +174,32 @@ class Resolution:
                     unmoved = now
                 pending += [(need, unmoved) for need in names_needed_by(old, providers)]
         return locked
+
+    def _last_resorts(self, profile: str, requests: dict[str, Request], before: dict[str, Pin]) -> dict[str, Pin]:
+        return {
+            name: pin
+            for name, pin in before.items()
+            if pin.catalog
+            and pin.catalog not in self._changed
+            and self._update.covers(profile, name)
+            and not self._pinner.fetcher.is_live(pin)
+            and (name not in requests or has_wanted_form(pin, requests[name]))
+        }
+
+    def _report_left_behind(self, pin: Pin) -> None:
+        assert pin.catalog
+        if offered := self._catalog_pins.named(pin.name):
+            labels = ", ".join(one.label for one in offered)
+            self._pinner.events.warn(
+                f"`{pin.name}` stays at {pin.label}: its catalog now has {labels}, which does not fit"
+            )
+            return
+        message = f"the catalog {pin.catalog} no longer has `{pin.name}`"
+        if new_name := self._layers.catalogs[pin.catalog].new_name_of(pin.name):
+            message += f"; it is called `{new_name}` now, so remove it and add that"
+        self._locker.gone[pin.name] = self._catalog_pins.broken.get(pin.name) or BadInput(
+            message, hint="remove or hold it", code="unknown-capability"
+        )
 
     def _refreshed(self, pin: Pin) -> Pin | None:
         """The pin as its source is now, or None if it is gone. Only a folder that git pins can have changed."""

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from capstore.resolver.locking.dependencies import Resolution
 
 _NO_REQUEST = Request()
+_LEAVE_IT_LOCKED = ("nothing-there", "patch-failed")
+"""The errors that cost an update only the one capability."""
 Resolved = dict[object, Pin]
 """The pins that have been worked out. Lockers that start from one lock, and stage into one batch, may share them."""
 
@@ -197,11 +199,11 @@ class Locker:
         return pin
 
     def seal_or_keep(self, profile: str, pin: Pin, before: Pin | None) -> Pin:
-        """Like `seal`, but a patch that does not fit a newer version leaves the locked one."""
+        """Like `seal`, but the locked version stays if the newer one is not there, or its patch does not fit."""
         try:
             return self.seal(profile, pin, before)
         except BadInput as error:
-            if error.code != "patch-failed" or before is None or not self.update.covers(profile, pin.name):
+            if error.code not in _LEAVE_IT_LOCKED or before is None or not self.update.covers(profile, pin.name):
                 raise
             self.gone[pin.name] = error
             return self.seal(profile, before, before)
@@ -273,7 +275,7 @@ class Locker:
                 return kept
             raise
         except BadInput as error:
-            if not kept or error.code not in ("nothing-there", "patch-failed"):
+            if not kept or error.code not in _LEAVE_IT_LOCKED:
                 raise
             if self.pinner.fetcher.is_live(request) and not self.update.ignores_holds:
                 raise
