@@ -20,6 +20,11 @@ _OWN_FOLDER = rb"\$\{?(?:CLAUDE_)?(?:SKILL_DIR|SKILL_ROOT|PLUGIN_ROOT)\}?/|\{bas
 _WRITE_TO = rb"\b(?:write|save|append|store|record)\b[^\n.]{0,60}\b(?:to|in|into|under)| >>?"
 _TOLD_TO_WRITE = rb"(?i)(?:%b) +[`\"']?(?:%b)" % (_WRITE_TO, _OWN_FOLDER)
 _KEPT_FOR_OUTPUT = re.compile(r"(?:tmp|temp|out|outputs?|logs?|cache)/\.(?:gitkeep|keep|gitignore)")
+_ENTERS_OWN_FOLDER = (
+    rb"""\bcd +["']?(?:\$\{?(?:CLAUDE_)?SKILL_(?:DIR|ROOT)|\{baseDir\}|<[\w -]*skill[\w -]*>|\S*\.\w+/skills/)"""
+)
+_USES_CURRENT_FOLDER = rb"""cwd\(\)|\$\{?PWD\b|open\(["'][\w.-]+["'], *["'][wa]|writeFile(?:Sync)?\(["'][\w.]"""
+_WRITES = rb"""\.write(?:_text|_bytes|File|FileSync)?\(|\b(?:mkdir|makedirs)|, *["'][wa]b?["']"""
 _COMMAND_LINE = b"process.argv[1]"
 _NO_GUARD = rb"^\s*(?://|/?\*)|argv\[1\][^;&|]{0,12}\.(?:endsWith|includes)\(|basename\(process"
 """A comment, or a look at the name alone."""
@@ -47,6 +52,8 @@ def link_troubles(files: Files) -> Iterator[str]:
     if guarded := [path for path, text in scripts.items() if _runs_only_by_its_real_path(text)]:
         named = ", ".join(guarded[:3]) + (" and more" if guarded[3:] else "")
         yield f"compares its own path with its command line in {named}, which through a link may then do nothing"
+    if saving := [path for path, text in scripts.items() if _saves_where_it_is_run(path, text, instructions)]:
+        yield f"seems to run {saving[0]} in its own folder and save there, and the store is read-only"
     uses = {path: own_paths(path, text.decode(errors="replace")) for path, text in scripts.items()}
     if writing := [path for path, use in uses.items() if use.writes_inside]:
         yield f"seems to write into its own folder in {writing[0]}, and the store is read-only"
@@ -73,6 +80,16 @@ def searched_skill_folder(text: bytes) -> str | None:
         return None
     found = re.search(rb"\b(?:Glob|Grep|grep +-\w*r\w*|rg |find (?=\S*/skills))[^\n]{0,80}?(\.\w+/skills)\b", text)
     return found[1].decode() if found else None
+
+
+def _saves_where_it_is_run(path: str, script: bytes, instructions: bytes) -> bool:
+    """Whether it writes and uses the current folder, which the instructions make the skill's own."""
+    module = os.fsencode(path.removesuffix(".py").replace("/", "."))
+    is_run_as_module = b" -m " + module in instructions  # Python finds it only from that folder.
+    is_named = os.fsencode(os.path.basename(path)) in instructions
+    if not is_run_as_module and not (is_named and re.search(_ENTERS_OWN_FOLDER, instructions)):
+        return False
+    return bool(re.search(_USES_CURRENT_FOLDER, script) and re.search(_WRITES, script))
 
 
 def _runs_only_by_its_real_path(script: bytes) -> bool:

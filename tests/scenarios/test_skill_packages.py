@@ -324,6 +324,21 @@ def test_a_script_that_does_nothing_through_a_link_is_named(world, given):
     assert in_shell(world, "node .claude/skills/one/main.mjs") == "ran\n"
 
 
+@pytest.mark.parametrize(
+    ("line", "script", "is_named"),
+    [
+        ("python -m scripts.pack DIR", "import pathlib\n(pathlib.Path.cwd() / 'out').write_text('')", True),
+        ("cd ${CLAUDE_SKILL_DIR} && python scripts/pack.py", "open('out.json', 'w')", True),
+        ("python -m scripts.pack DIR", "import os\nprint(os.getcwd())", False),
+        ("cd app && python ${CLAUDE_SKILL_DIR}/scripts/pack.py", "open('out.json', 'w')", False),
+    ],
+)
+def test_a_script_that_is_run_in_the_skills_folder_and_saves_there_is_named(world, line, script, is_named):
+    source = folder(world, "one", {"SKILL.md": skill("one", f"Run `{line}`."), "scripts/pack.py": script})
+    said = world.run("add", source, "--host", "claude").err
+    assert ("seems to run scripts/pack.py in its own folder and save there" in said) == is_named
+
+
 def test_an_optional_package_that_the_registry_lacks_is_named_and_stops_nothing(world, mirrors):
     optional = {"left": "^1", "fast-darwin": "1.0.0"}
     mirrors.npm({"name": "fast", "version": "1.0.0", "optionalDependencies": optional}, {"index.js": "require('left')"})
