@@ -41,7 +41,8 @@ def _warn_of_fixed_plugins(imported: Imported, addition: Addition) -> None:
         listed = " ".join(names)
         imported.project.events.warn(
             f"`update` will not see the versions that their marketplace chooses next for: {', '.join(names)}. To follow"
-            f" it, run `{command}`, `capstore remove {listed}` and `capstore add {listed}`"
+            f" it, run `{command}`, `capstore remove {listed}` and `capstore add {listed}`,"
+            " which takes its present choice"
         )
 
 
