@@ -1,8 +1,10 @@
 """Small scripts that start a program in another object. They hold no absolute path, so a store can move."""
 
+import re
 import shlex
 
 from capstore.schemas.places import OBJECTS
+from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.scripts import script
 from capstore.store.tree import EXECUTABLE, File, Files, literal
 
@@ -18,6 +20,17 @@ _INTERPRETERS = {
 }
 
 
+_OWN_PATH = rb"\$\{?0\b|BASH_SOURCE|__file__|__FILE__|FindBin|argv\[[01]\]"
+
+
+def looks_at_own_path(file: File) -> bool:
+    """Whether it is a script that would take a link to it for its place, and miss the files beside it."""
+    if file.kind != EXECUTABLE or file.size > MANIFEST_LIMIT:
+        return False
+    text = file.read()
+    return text.startswith(b"#!") and bool(re.search(_OWN_PATH, text))
+
+
 def interpreter_of(path: str, file: File) -> list[str]:
     chunk = next(iter(file.chunks()), b"")
     first = chunk[:256].partition(b"\n")[0].decode(errors="replace").strip()
@@ -27,17 +40,19 @@ def interpreter_of(path: str, file: File) -> list[str]:
 
 
 def script_launcher(source: str, file: File, through: str | None = None) -> Files | None:
-    """An object whose `run` starts a script with its interpreter, or `through` a program of the store.
+    """An object whose `run` starts a script by its real path: itself, with its interpreter, or `through` a program.
 
     None if nothing says what would run it.
     """
+    words = [_in_store(source)]
     if through:
-        interpreter = _in_store(through)
-    else:
-        interpreter = shlex.join(interpreter_of(source, file))
-    if not interpreter:
-        return None
-    text = f'#!/bin/sh\nexec {interpreter} {_in_store(source)} "$@"\n'
+        words.insert(0, _in_store(through))
+    elif file.kind != EXECUTABLE:
+        interpreter = interpreter_of(source, file)
+        if not interpreter:
+            return None
+        words.insert(0, shlex.join(interpreter))
+    text = f'#!/bin/sh\nexec {" ".join(words)} "$@"\n'
     return {"run": literal(text.encode(), EXECUTABLE)}
 
 

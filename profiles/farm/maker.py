@@ -1,10 +1,12 @@
 """From a pin to a member: fetched, built, and placed as its kind says."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 
 from capstore.profiles.farm.environment import environment_files, folders_for_path, supply_of
 from capstore.profiles.farm.kinds.table import KINDS
+from capstore.profiles.farm.launchers import looks_at_own_path
 from capstore.profiles.farm.member import FarmSettings, MemberDraft, new_member
 from capstore.profiles.farm.programs import command_line
 from capstore.profiles.launch.prefixes import is_in_place, link_prefix
@@ -17,13 +19,14 @@ from capstore.resolver.trust.needs import launch_approvals
 from capstore.schemas.errors import BadInput, concerning
 from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import Pin
+from capstore.schemas.places import is_within
 from capstore.schemas.records import to_data
 from capstore.schemas.state import Member
 from capstore.store.facts import this_platform
 from capstore.store.listing import fingerprint
 from capstore.store.packages import conda, pypi
 from capstore.store.packages.conda_prefix import PREFIX
-from capstore.store.tree import join
+from capstore.store.tree import join, on_disk
 
 _MAKER = 1
 """The version of the code that makes members. Raise it when the same pin would become a different member."""
@@ -112,10 +115,21 @@ class MemberMaker:
         return member
 
     def _is_current(self, known: Member, pin: Pin) -> bool:
-        """Whether all that it has from conda-forge was installed for this store, which may have moved."""
+        """Whether its programs work, and what it has from conda-forge was installed for this store, which may move."""
+        if self._lacks_a_launcher(known):
+            return False
         if "prefix" in known and not self.settings.is_for_image and not is_in_place(self.batch.store, known):
             return False
         return all(self.member(support)["hash"] in known["objects"] for support in _supports_of_process(pin))
+
+    def _lacks_a_launcher(self, known: Member) -> bool:
+        """Earlier releases linked every executable script directly."""
+        if known["kind"] not in ("tool", "bundle") or not self.settings.has_environments:
+            return False
+        links = known["links"].items()
+        direct = [source for place, source in links if place.startswith("bin/") and is_within(source, known["path"])]
+        paths = filter(os.path.isfile, map(self.batch.path, direct))
+        return any(looks_at_own_path(on_disk(path, os.stat(path))) for path in paths)
 
     def _equip(self, draft: MemberDraft) -> None:
         """Record what a support supplies, and give whatever runs its environment."""

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from capstore.profiles.farm.launchers import interpreter_of
+from capstore.profiles.farm.launchers import LAUNCHER, interpreter_of, looks_at_own_path, script_launcher
 from capstore.profiles.farm.member import MemberDraft
 from capstore.resolver.capabilities.launch import variable_names
 from capstore.resolver.capabilities.own_paths import own_paths
@@ -43,6 +43,20 @@ def programs_of(draft: MemberDraft) -> dict[str, str]:
         if (file := draft.file(name)) and (file.kind == EXECUTABLE or name.endswith(".sh")):
             programs[re.sub(r"\.(sh|py|js)$", "", name)] = name
     return programs
+
+
+def runnable(draft: MemberDraft, path: str, python: str | None = None) -> str | None:
+    """What a link on PATH leads to: the file itself, or a launcher that starts it."""
+    file, source = draft.file(path), join(draft.member["path"], path)
+    assert file
+    through = None
+    if python and path.endswith(".py"):
+        through = join(draft.member["path"], python)
+    if file.kind == EXECUTABLE and not through and not looks_at_own_path(file):
+        return source
+    if launcher := script_launcher(source, file, through):
+        return draft.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"
+    return None
 
 
 def command_line(draft: MemberDraft, words: Sequence[str]) -> list[str]:

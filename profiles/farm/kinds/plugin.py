@@ -4,7 +4,8 @@ Any other bundle places nothing, since the lock lists its members.
 """
 
 from capstore.profiles.farm.member import MemberDraft
-from capstore.store.tree import join
+from capstore.profiles.farm.programs import runnable
+from capstore.store.tree import EXECUTABLE, join
 
 
 def place(draft: MemberDraft) -> None:
@@ -14,8 +15,10 @@ def place(draft: MemberDraft) -> None:
     draft.share()
     if pin.format:  # Its own tool would not put `bin/` on the PATH.
         return
-    programs = [name for name in draft.names("bin") if draft.file(f"bin/{name}")]
-    member["links"] |= {f"bin/{name}": join(member["path"], "bin", name) for name in programs}
+    for path in (f"bin/{name}" for name in draft.names("bin")):
+        if file := draft.file(path):
+            program = runnable(draft, path) if file.kind == EXECUTABLE else None
+            member["links"][path] = program or join(member["path"], path)
     is_linked_whole = draft.file("SKILL.md") and not draft.names("skills")  # A host can then load all of it.
     if not draft.is_new or is_linked_whole or pin.native:
         return

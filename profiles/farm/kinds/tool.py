@@ -1,11 +1,11 @@
 """A tool: its programs under `bin/`."""
 
-from capstore.profiles.farm.launchers import LAUNCHER, launcher_with_path, script_launcher
+from capstore.profiles.farm.launchers import LAUNCHER, launcher_with_path
 from capstore.profiles.farm.member import MemberDraft
-from capstore.profiles.farm.programs import OWN_PYTHON, command_line, programs_of
+from capstore.profiles.farm.programs import OWN_PYTHON, command_line, programs_of, runnable
 from capstore.resolver.trust.recorded import has_programs
 from capstore.store.listing import address_of
-from capstore.store.tree import EXECUTABLE, join
+from capstore.store.tree import EXECUTABLE
 
 
 def place(draft: MemberDraft) -> None:
@@ -19,8 +19,8 @@ def place(draft: MemberDraft) -> None:
     if "path_folders" in member:
         member["links"] |= _in_its_environment(draft, programs)
     else:
-        runnable = {f"bin/{name}": _runnable(draft, path, python) for name, path in programs.items()}
-        member["links"] |= {place: program for place, program in runnable.items() if program}
+        links = {f"bin/{name}": runnable(draft, path, python) for name, path in programs.items()}
+        member["links"] |= {place: program for place, program in links.items() if program}
     if not has_programs(member):
         draft.events.warn(f"the tool `{pin.name}` has no program: no `entrypoint`, bin folder or executable file")
     draft.share()
@@ -36,17 +36,3 @@ def _in_its_environment(draft: MemberDraft, programs: dict[str, str]) -> dict[st
         return {}
     address = draft.derive(LAUNCHER, {"launchers": address_of(files)}, lambda: files)
     return {place: f"{address}/{place}" for place in files}
-
-
-def _runnable(draft: MemberDraft, path: str, python: str | None) -> str | None:
-    """The file itself, or a launcher that starts it with its interpreter."""
-    file, source = draft.file(path), join(draft.member["path"], path)
-    assert file
-    through = None
-    if python and path.endswith(".py"):
-        through = join(draft.member["path"], python)
-    if file.kind == EXECUTABLE and not through:
-        return source
-    if launcher := script_launcher(source, file, through):
-        return draft.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"
-    return None
