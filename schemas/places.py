@@ -1,6 +1,7 @@
 """Where capstore keeps what belongs to a project, and to a user."""
 
 import os
+import sys
 
 MANIFEST = "capstore.toml"
 LOCK = "capstore.lock"
@@ -101,3 +102,8 @@ def is_farm_link(target: str | None) -> bool:
 def hooks_part(plugin: str) -> str:
     """The name of the member that holds a plugin's hooks."""
     return f"{plugin[:58]}-hooks"
+
+
+def base_python() -> str:
+    """Our Python without our virtual environment, which pip or uv would otherwise take for a place to install in."""
+    return os.path.realpath(sys._base_executable)  # type: ignore[attr-defined, no-any-return]

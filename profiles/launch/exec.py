@@ -12,7 +12,7 @@ import sys
 
 from capstore.profiles.launch.fields import Fields, read_fields
 from capstore.profiles.launch.quick import are_approved, home_of, unrestricted_farm
-from capstore.schemas.places import AGENT_SHELL, DATA, OBJECTS, WORKSPACE
+from capstore.schemas.places import AGENT_SHELL, DATA, OBJECTS, WORKSPACE, base_python
 
 
 def launch_at_once(arguments: list[str]) -> None:
@@ -112,7 +112,7 @@ def tool_variables(home: str, farm: str | None, given: dict[str, str] | None = N
     return {
         "PATH": os.pathsep.join(folders),
         "PYTHONPYCACHEPREFIX": given.get("PYTHONPYCACHEPREFIX") or f"{home}/bytecode",
-        "CAPSTORE_PYTHON_{}_{}".format(*sys.version_info): sys.executable,
+        "CAPSTORE_PYTHON_{}_{}".format(*sys.version_info): base_python(),
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from capstore.profiles.sandbox.box import Box, View
 from capstore.profiles.sandbox.read_only import guarded_paths
-from capstore.schemas.places import is_within
+from capstore.schemas.places import base_python, is_within
 from capstore.store.facts import find_program
 from capstore.store.objects import Store
 
@@ -36,7 +36,7 @@ def view_of(box: Box, store: Store, workspace: str, own: str, program: str) -> V
 
 def _runtimes(program: str, home: str) -> Iterator[str]:
     """The paths to let in for interpreters: only their own prefixes, since they often lie under the home folder."""
-    found = [sys.executable, find_program("python3"), find_program("node")]
+    found = [sys.executable, base_python(), find_program("python3"), find_program("node")]
     if "/" not in program:
         found.append(find_program(program))
     for named in filter(None, found):

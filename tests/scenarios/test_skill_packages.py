@@ -375,6 +375,29 @@ def test_the_users_own_packages_come_after_the_skills_unless_python_is_pinned(wo
     assert "No module named 'pysat'" in in_shell(world, "capstore run -- python -c 'import pysat'"), "capstore's own"
 
 
+@pytest.mark.parametrize("pip", ["python3 -m pip", "python -u -mpip"])
+@pytest.mark.parametrize("is_active", [False, True])
+def test_pip_in_the_agents_shell_installs_for_the_users_own_python(world, mirrors, pip, is_active):
+    machine = world.top / "machine"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", machine], check=True)
+    site = machine / f"lib/python{PYTHON}/site-packages"
+    installer = "import sys, sysconfig\nopen(sysconfig.get_path('purelib') + '/' + sys.argv[2] + '.py', 'x')\n"
+    write(site, {"pip/__main__.py": f"import sys\nassert sys.prefix == {str(machine)!r}\n{installer}"})
+    world.env["PATH"] = f"{machine}/bin:{world.env['PATH']}"
+    if is_active:
+        world.env["VIRTUAL_ENV"] = str(machine)
+    world.run("add", folder(world, "doc"), "--with", "pypi:first", "--host", "claude")
+    world.run("run", "--", *pip.split(), "install", "later")
+    assert (site / "later.py").exists()
+    world.run("run", "--", "python", "-c", "import first, later")
+
+
+def test_the_agents_python_is_not_in_capstores_own_environment(world, mirrors):
+    """uv asks it in isolated mode, and installs into the environment that it reports."""
+    world.run("add", folder(world, "doc"), "--with", "pypi:first", "--host", "claude")
+    assert world.run("run", "--", "python", "-Ic", "import sys; print(sys.prefix == sys.base_prefix)").out == "True\n"
+
+
 def test_what_an_import_approves_for_a_skill_holds_in_its_new_home(world, mirrors):
     world.commit(
         world.project, {".claude/skills/doc/SKILL.md": skill("doc"), ".claude/skills/doc/requirements.txt": "first"}

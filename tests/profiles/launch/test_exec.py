@@ -1,5 +1,6 @@
 """The command line and the environment that a server starts with."""
 
+import subprocess
 import sys
 
 import pytest
@@ -94,4 +95,6 @@ def test_python_is_ours_and_writes_its_bytecode_outside_the_objects(monkeypatch,
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", chosen)
     _, variables = prepare(fields(), FARM, "/project")
     assert variables["PYTHONPYCACHEPREFIX"] == expected
-    assert variables[f"CAPSTORE_PYTHON_{sys.version_info.major}_{sys.version_info.minor}"] == sys.executable
+    python = variables[f"CAPSTORE_PYTHON_{sys.version_info.major}_{sys.version_info.minor}"]
+    facts = subprocess.check_output([python, "-c", "import sys; print(sys.version, sys.prefix == sys.base_prefix)"])
+    assert facts.decode() == f"{sys.version} True\n"
