@@ -1,13 +1,19 @@
 """Finding a capability that its source has moved to another folder."""
 
+from contextlib import suppress
+
 from capstore.resolver.capabilities.finder import find, marker
+from capstore.resolver.capabilities.json_files import real_file
+from capstore.resolver.capabilities.marketplaces import folder_of, listings_in
 from capstore.resolver.capabilities.plugin_finder import find_plugins
 from capstore.resolver.capabilities.plugins import is_plugin
 from capstore.resolver.pins.pinner import Pinner
-from capstore.schemas.errors import FetchFailed
+from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.schemas.names import slug
+from capstore.schemas.places import PLUGIN_MANIFEST
 from capstore.store.sources.spelling import default_name
+from capstore.store.tree import Tree, join
 
 
 def new_place(pinner: Pinner, name: str, request: Request, kind: str | None) -> str | None:
@@ -19,6 +25,8 @@ def new_place(pinner: Pinner, name: str, request: Request, kind: str | None) -> 
     except FetchFailed:  # Locking will say so.
         return None
     tree, folder = opened.tree, opened.folder
+    if request.kind == "bundle" and not request.format and (listed := _listed_place(tree, name, folder)) is not None:
+        return listed
     is_bare = request.kind not in (None, "skill") and tree.children(folder)
     if marker(tree, folder) or (kind != "skill" and is_plugin(tree, folder)) or is_bare:
         return None
@@ -34,3 +42,13 @@ def new_place(pinner: Pinner, name: str, request: Request, kind: str | None) -> 
         if len(matches) == 1:
             return matches[0].folder
     return None
+
+
+def _listed_place(tree: Tree, name: str, folder: str) -> str | None:
+    """Where the repository's marketplace now has a plugin whose folder has neither a manifest nor an entry."""
+    if real_file(tree, join(folder, PLUGIN_MANIFEST)) or marker(tree, folder):
+        return None
+    places = {}
+    with suppress(BadInput):  # Locking will say what is wrong with it.
+        places = {one.name: folder_of(tree, one) for one in listings_in(tree, "") if one.is_local}
+    return None if folder in places.values() else places.get(name)
