@@ -11,7 +11,8 @@ from capstore.profiles.imports.dialect import CannotKeep
 from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported
 from capstore.profiles.wiring.installed_plugins import MARKETPLACES, read_settings, settings_files
-from capstore.resolver.capabilities.marketplaces import listings_in, needs_listed_name, read_listing
+from capstore.resolver.capabilities.json_files import real_file
+from capstore.resolver.capabilities.marketplaces import MarketEntry, listings_in, needs_listed_name, read_listing
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.errors import BadInput, FetchFailed
 from capstore.schemas.manifest import Request
@@ -19,6 +20,8 @@ from capstore.schemas.names import slug
 from capstore.schemas.places import PLUGIN_MANIFEST
 from capstore.schemas.records import shared_fields
 from capstore.schemas.source import Source
+from capstore.store.sources.protocol import Opened
+from capstore.store.tree import join
 from capstore.store.trees.git_mirror import full_url, is_commit
 
 
@@ -70,31 +73,46 @@ def listed_plugin(
     """A marketplace's plugin, and the commit to start from. `commit` is the one that is installed."""
     source = marketplace.source
     opened = open_source(imported, source, None, where)
-    listing = next((one for one in listings_in(opened.tree, opened.folder) if one.name == name), None)
+    listing = _listing_of(name, opened)
     if listing is None:
         raise CannotKeep(f"{source.origin} does not list it")
+    if listing.is_local and source.git and is_commit(commit):
+        with suppress(FetchFailed, BadInput):  # It may have been in another folder then. `update` follows such a move.
+            earlier = open_source(imported, source, commit, where)
+            if (listed_then := _listing_of(name, earlier)) and listed_then.is_local:
+                opened, listing = earlier, listed_then
     folder, elsewhere, traits = read_listing(opened.tree, listing)
     request = replace(source, path=opened.path_of(source, folder))
     if elsewhere and (elsewhere.npm or traits.listing or traits.dependencies):
         raise CannotKeep(f"it needs its marketplace; add it by name after `{marketplace.catalog_command}`")
+    has_manifest = False
     if elsewhere:
         request = Request(**shared_fields(Source, elsewhere))
         far = open_source(imported, request, None, where)
         if needs_listed_name(far.tree, far.folder, listing):
             raise CannotKeep(f"it has no {PLUGIN_MANIFEST}, so its parts would be renamed")
+        has_manifest = _has_manifest(far)
         if not imported.pinner.fetcher.mirror(request.location).is_branch(request.ref):
             imported.versions_chosen_by[name] = marketplace.catalog_command
     request = replace(request, kind="bundle", native=True)
     if is_commit(commit) and request.git:
-        if _is_there(imported, request, commit, where):
+        if _is_there(imported, request, commit, where, needs_manifest=has_manifest):
             return replace(request, ref=commit if is_commit(request.ref) else request.ref), commit
         imported.warnings.setdefault(name, []).append(f"{request.origin} no longer has the `{name}` that is installed")
     return request, None
 
 
-def _is_there(imported: Imported, request: Request, commit: str | None, where: str) -> bool:
-    """Its folder may have had another name at that commit."""
+def _listing_of(name: str, marketplace: Opened) -> MarketEntry | None:
+    return next((one for one in listings_in(marketplace.tree, marketplace.folder) if one.name == name), None)
+
+
+def _is_there(imported: Imported, request: Request, commit: str | None, where: str, *, needs_manifest: bool) -> bool:
+    """At that commit its folder may have had another name, or have held something else."""
     with suppress(FetchFailed, BadInput):
         installed = open_source(imported, request, commit, where)
-        return bool(installed.tree.children(installed.folder))
+        return _has_manifest(installed) if needs_manifest else bool(installed.tree.children(installed.folder))
     return False
+
+
+def _has_manifest(plugin: Opened) -> bool:
+    return real_file(plugin.tree, join(plugin.folder, PLUGIN_MANIFEST)) is not None

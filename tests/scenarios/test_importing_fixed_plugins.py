@@ -77,3 +77,36 @@ def test_one_that_follows_a_branch_needs_no_warning(world):
     release(world, 2)
     assert "fixed at" not in world.run("update").err
     assert version_in(world.project) == 2
+
+
+def move_it(world, repository, old, new, listed):
+    """Commit version 1 in one folder and version 2 in another. Returns the first commit."""
+    top, commits = world.top / repository, []
+    for version, folder in enumerate((old, new), 1):
+        files = skills("of-far", body=f"Version {version}.") | {".claude-plugin/plugin.json": '{"name": "far"}'}
+        if commits:
+            world.git(top, "rm", "-rq", *(f"{old}{path}" for path in files))
+        commits.append(world.commit(top, {f"{folder}{path}": text for path, text in files.items()} | listed(folder)))
+    return commits[0]
+
+
+@pytest.mark.parametrize(("old", "new"), [("plugins/far/", ""), ("", "plugins/far/"), ("before/", "after/")])
+def test_one_that_its_marketplace_has_moved_since_comes_from_its_old_folder(world, old, new):
+    def listed(folder):
+        market = {"name": "acme", "plugins": [{"name": "far", "source": f"./{folder}"}]}
+        return {".claude-plugin/marketplace.json": json.dumps(market)}
+
+    world.pose_as_github()
+    install(world, world.project, move_it(world, "acme/market", old, new, listed))
+    world.run("import")
+    assert version_in(world.project) == 1
+    world.run("update")
+    assert version_in(world.project) == 2
+
+
+def test_one_that_another_repository_has_moved_to_its_top_comes_as_it_is_now(world):
+    world.pose_as_github()
+    install(world, world.project, move_it(world, "acme/far", "inner/", "", lambda folder: {}))
+    list_it(world)
+    assert "no longer has the `far` that is installed" in world.run("import").err
+    assert version_in(world.project) == 2
