@@ -170,6 +170,7 @@ HOST: Host = Host(
     plugin_records=f"{_HOME}/plugins",
     built_in_marketplaces=(("claude-plugins-official", "anthropics/claude-plugins-official"),),
     plugins_variable="CLAUDE_CODE_PLUGIN_DIRS",
+    trusted_folders=(_STATE, "projects", "hasTrustDialogAccepted"),
     shell_file_variable="CLAUDE_ENV_FILE",
     disabled_servers=(_LOCAL_SETTINGS, ("disabledMcpjsonServers[]",)),
     start=_start,

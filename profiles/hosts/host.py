@@ -178,6 +178,8 @@ class Host(NamedTuple):
     """Whether it calls a skill `PLUGIN:NAME` if a plugin's manifest lies above the skill's real folder."""
     plugins_variable: str = ""
     """The variable that names plugins for it to load, wherever it is started."""
+    trusted_folders: tuple[str, str, str] | None = None
+    """Its file of state, the key of the table of folders in that, and the key that says of one that it is trusted."""
     disabled_servers: tuple[str, tuple[str, ...]] | None = None
     """A project's file, and the key of its list of those servers in `servers` that the host is not to start."""
     shell_file_variable: str = ""

@@ -2,20 +2,24 @@
 
 import os
 import shlex
+from contextlib import suppress
 from typing import NamedTuple
 
+from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.launch.exec import not_for_path, tool_variables
 from capstore.profiles.project.generations import active_farm, current_generation, current_number, members_of
 from capstore.profiles.project.project import Project
 from capstore.profiles.run.process import RunContext, require_programs
 from capstore.profiles.run.shell_path import lasting_folders, own_runtimes, with_first
+from capstore.profiles.wiring.installed_plugins import read_settings
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import load_policy
 from capstore.schemas.errors import BadInput, NeedsRecovery
-from capstore.schemas.places import AGENT_SHELL
+from capstore.schemas.places import AGENT_SHELL, is_within
 from capstore.schemas.state import Member
 from capstore.store.facts import find_program, own_command
+from capstore.store.worktree import in_main_checkout
 
 
 def shell_variables(project: Project) -> dict[str, str]:
@@ -75,15 +79,28 @@ def _has_shell(project: Project) -> bool:
 
 
 def plugin_variables(project: Project, members: list[Member]) -> dict[str, str]:
-    """The variables that give hosts the project's native plugins in a subfolder, where they do not find the links."""
+    """The variables that give hosts the project's native plugins where they would not load the links."""
     links = [
         f"{project.current}/{path}" for member in members for path in member["links"] if path.startswith("plugins/")
     ]
-    if not links or project.is_global or os.getcwd() == project.root or os.pathsep in project.current:
+    if not links or project.is_global or os.pathsep in project.current:
         return {}
     variables = {}
     for host in HOSTS.values():
-        if host.plugins_variable:
+        if host.plugins_variable and (os.getcwd() != project.root or _stays_untrusted(host, project)):
             own = os.environ.get(host.plugins_variable, "").split(os.pathsep)
             variables[host.plugins_variable] = os.pathsep.join(dict.fromkeys(filter(None, [*own, *links])))
     return variables
+
+
+def _stays_untrusted(host: Host, project: Project) -> bool:
+    """Whether the host has never been told to trust the project, and has no terminal to ask at, as in CI."""
+    if os.isatty(0) or not host.trusted_folders:
+        return False
+    file, table, key = host.trusted_folders
+    with suppress(BadInput, AttributeError):  # The host starts anew if its state is damaged.
+        folders = read_settings(expand_place(file)).get(table, {})
+        trusted = [folder for folder, facts in folders.items() if facts.get(key)]
+        roots = project.root, in_main_checkout(project.root, project.root)
+        return not any(is_within(root, folder) for root in roots for folder in trusted)
+    return True

@@ -73,7 +73,10 @@ def _for_servers(hosts: list[Host], before: Wiring, old: list[Member], new: list
     for host in hosts:
         had = old if host.name in before["hosts"] else []
         if host.takes_plugins and _plugins(new) and not _plugins(had):
-            yield f"{host.name}: trust this folder when it asks; until then it loads no plugin, even with -p"
+            yield (
+                f"{host.name}: trust this folder when it asks; until then it loads no plugin, even with -p."
+                f" In CI, start it with `capstore run -- {host.program}`"
+            )
         if host.trust_step and _servers(new).keys() - _servers(had).keys():
             yield f"{host.name}: {host.trust_step}"
     if _servers(new) and _servers(new) != _servers(old) and not find_program("capstore"):

@@ -117,6 +117,17 @@ def test_a_server_gets_its_variables_and_folder_and_keeps_its_data(world):
     ]
 
 
+@pytest.mark.parametrize(("state", "is_named"), [(None, True), ("{", True), (False, True), (True, False)])
+def test_run_names_the_plugins_where_nobody_could_tell_claude_to_trust_the_folder(world, state, is_named):
+    world.run("add", world.repository("source", plugin("p", {"commands/go.md": "Go."})), "--all", "--host", "claude")
+    if isinstance(state, bool):
+        state = json.dumps({"projects": {str(world.project): {"hasTrustDialogAccepted": state}}})
+    if state:
+        write(world.home, {".claude.json": state})
+    named = world.run("run", "--", "sh", "-c", 'printf %s "$CLAUDE_CODE_PLUGIN_DIRS"').out
+    assert named == (f"{world.project}/.capstore/current/plugins/p" if is_named else "")
+
+
 def test_a_server_that_fetches_in_a_way_that_cannot_be_pinned_is_named_once(world):
     servers = {
         "wrapped": {"command": "sh", "args": ["-c", "npx -y served@1.0.0 ."]},
