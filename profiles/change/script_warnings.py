@@ -5,11 +5,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from capstore.profiles.change.hidden_programs import hidden_programs
 from capstore.profiles.change.plugin_files import lone_texts, shared_scripts
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.project.generations import active_farm
 from capstore.resolver.capabilities.link_troubles import link_troubles, searched_skill_folder, searching_in_home
 from capstore.schemas.events import Events
 from capstore.schemas.places import SKILL_FILE
@@ -38,6 +40,8 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
         if "native" in member:
             _warn_of_searches(events, member, files)
+    if hidden := hidden_programs(state.project, active_farm(state.active), active_farm(generation)):
+        events.warn(hidden)
     for sentence in offered_to_models(store, new_members, wiring["hosts"]):
         events.warn(sentence)
     if has_links:

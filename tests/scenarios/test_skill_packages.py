@@ -392,6 +392,19 @@ def test_pip_in_the_agents_shell_installs_for_the_users_own_python(world, mirror
     world.run("run", "--", "python", "-c", "import first, later")
 
 
+def test_a_program_of_the_users_that_a_skills_package_hides_is_named_once(world, mirrors):
+    own = write(world.top / "own", {"first": "#!/bin/sh\necho mine\n"}) / "first"
+    own.chmod(0o755)
+    world.env["PATH"] = f"{own.parent}:{world.env['PATH']}"
+    source = folder(world, "doc", {"requirements.txt": "first"})
+    assert f"may now hide your own {own};" in world.run("add", source, "--host", "claude").err
+    line = 'eval "$(capstore env --agent -)"; first'
+    assert in_shell(world, line) == "1.0\n"
+    assert "may now hide" not in world.run("add", folder(world, "other")).err
+    world.run("add", "doc", "--no-packages")
+    assert in_shell(world, line) == "mine\n"
+
+
 def test_the_agents_python_is_not_in_capstores_own_environment(world, mirrors):
     """uv asks it in isolated mode, and installs into the environment that it reports."""
     world.run("add", folder(world, "doc"), "--with", "pypi:first", "--host", "claude")
