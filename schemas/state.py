@@ -126,7 +126,7 @@ class Wiring(TypedDict):
     parents: NotRequired[list[str]]  # The ways up to the projects that it inherits from.
     vendored: NotRequired[str]  # The farm whose files are committed: the team's default profile.
     auto_sync: NotRequired[bool]
-    environments: NotRequired[bool]  # Whether packages have theirs. Absent if there are none, or from earlier releases.
+    environments: NotRequired[bool]  # Whether programs have theirs. Absent if there are none, or from earlier releases.
     shell: NotRequired[
         Literal["team", "personal"]
     ]  # Whose capabilities have programs for the agent's shell, if any do.

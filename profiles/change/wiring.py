@@ -14,6 +14,7 @@ from capstore.profiles.wiring.shell import write_startup_file
 from capstore.resolver.capabilities.launch import is_general_runtime
 from capstore.resolver.locking.supports import is_for_the_shell
 from capstore.resolver.pins.pinner import Pinner
+from capstore.resolver.trust.recorded import has_programs
 from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import MANIFEST
@@ -55,7 +56,8 @@ def wiring_of(
         if _has_programs(everything):
             wiring["shell"] = "team" if _has_programs(teams) else "personal"
             write_startup_file(state.project.store)
-        if "shell" in wiring or any(pin.ecosystem for pin in everything):
+        on_path = any(has_programs(member) for members in made.values() for member in members)
+        if "shell" in wiring or on_path or any(pin.ecosystem for pin in everything):
             wiring["environments"] = True
     if reviewed.shares_configs and (shared := shared_config(state, pinner, builder, reviewed, made)):
         wiring["shared"] = shared

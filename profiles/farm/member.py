@@ -32,7 +32,10 @@ class FarmSettings(NamedTuple):
     hosts: tuple[str, ...]
     is_global: bool
     has_environments: bool = True
-    """Whether packages get their dependencies' programs. A farm of a release that gave none is made again as it was."""
+    """Whether packages get their dependencies' programs, and scripts on PATH their real paths.
+
+    A farm of a release that gave neither is made again as it was.
+    """
     is_for_image: bool = False
     """Whether it is for an image's store. It then names nothing of this machine, and needs no approval there."""
 

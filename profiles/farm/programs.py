@@ -52,7 +52,8 @@ def runnable(draft: MemberDraft, path: str, python: str | None = None) -> str | 
     through = None
     if python and path.endswith(".py"):
         through = join(draft.member["path"], python)
-    if file.kind == EXECUTABLE and not through and not looks_at_own_path(file):
+    needs_real_path = draft.settings.has_environments and looks_at_own_path(file)
+    if file.kind == EXECUTABLE and not through and not needs_real_path:
         return source
     if launcher := script_launcher(source, file, through):
         return draft.derive(LAUNCHER, {"script": path}, lambda: launcher) + "/run"

@@ -1,10 +1,12 @@
 """A program on PATH finds the files beside it, as it does in its own folder."""
 
 import json
+import os
 
 import pytest
 
 from capstore.profiles.farm import programs
+from capstore.store import disk
 from support.world import skills, write
 
 SCRIPTS = {
@@ -33,6 +35,16 @@ def kit(world, kind, language):
 def test_it_finds_its_own_files(world, kind, language, flags):
     world.run("add", kit(world, kind, language), "--all", "--host", "claude", *flags)
     assert world.run("run", "--", "sh", "-c", "say 'you  two'").out == "Hello, you  two\n"
+
+
+@pytest.mark.parametrize("kind", MANIFESTS)
+def test_repair_makes_the_same_farm_again(world, kind):
+    world.run("add", kit(world, kind, "sh"), "--all", "--host", "claude")
+    farm = os.path.realpath(world.project / ".capstore/current")
+    disk.remove(farm)
+    world.run("repair", "--offline")
+    assert os.path.realpath(world.project / ".capstore/current") == farm
+    assert world.run("run", "--", "say", "you").out == "Hello, you\n"
 
 
 def test_one_that_an_earlier_release_linked_directly_is_mended_by_the_next_change(world, monkeypatch):
