@@ -9,8 +9,10 @@ from capstore.schemas.state import Member
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store import disk
 from capstore.store.objects import Store
-from capstore.store.tree import Files, join, on_disk, walk
+from capstore.store.tree import Files, join, literal, on_disk, walk
 
+COMMAND_LINES = "/command lines.sh"
+"""What stands for hooks' own commands among a plugin's files."""
 _LOADED = ("skills/", "commands/", "agents/")
 _IN_PLUGIN = rb"""(?:CLAUDE_PLUGIN_ROOT|/share/[\w.-]+)\}*"?/([\w./-]*\w)"""
 _SCRIPT = rb"(?<![\w./-])[\w./-]{1,200}\.(?:sh|py|[cm]?[jt]s)\b"
@@ -29,6 +31,16 @@ def shared_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member
         reached = _reached_from(files, [*texts, *(path for path in files if path.startswith("bin/"))])
         scripts = [path for path in reached if not path.startswith("skills/") and not path.endswith(".md")]
         yield member, {path: files[path] for path in scripts}
+
+
+def hook_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:
+    """Each native plugin's hooks, with their command lines and the scripts that those lead to."""
+    for member in members:
+        if "native" in member and member.get("handlers") and member["hash"]:
+            lines = [" ".join([one.get("command", ""), *one.get("args", ())]) for one in member["handlers"]]
+            files = {path: file for path, file in walk(store.path(member["path"])) if file.is_regular}
+            files[COMMAND_LINES] = literal("\n".join(lines).encode())
+            yield member, {path: files[path] for path in _reached_from(files, [COMMAND_LINES])}
 
 
 def _reached_from(files: Files, starts: list[str]) -> set[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from capstore.profiles.change.hidden_programs import hidden_programs
-from capstore.profiles.change.plugin_files import lone_texts, shared_scripts
+from capstore.profiles.change.plugin_files import COMMAND_LINES, hook_scripts, lone_texts, shared_scripts
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
@@ -40,6 +40,8 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
         if "native" in member:
             _warn_of_searches(events, member, files)
+    for member, files in hook_scripts(store, new_members):
+        _warn_of_searches(events, member, files)
     if hidden := hidden_programs(state.project, active_farm(state.active), active_farm(generation)):
         events.warn(hidden)
     for sentence in offered_to_models(store, new_members, wiring["hosts"]):
@@ -82,8 +84,9 @@ def _warn_of_searches(events: Events, member: Member, files: Files) -> None:
     for host in HOSTS.values():
         folder = host.plugin_records.rpartition("~/")[2].replace("}", "")
         if folder and (path := searching_in_home(files, folder)):
+            where = "its command" if path == COMMAND_LINES else path
             events.warn(
-                f"{_called(member)} seems to look for a plugin's files under ~/{os.path.dirname(folder)} in {path},"
+                f"{_called(member)} seems to look for a plugin's files under ~/{os.path.dirname(folder)} in {where},"
                 f" and will not find capstore's; `capstore patch {member.get('part_of', member['name'])}` can turn"
                 " that to ${CLAUDE_PLUGIN_ROOT}"
             )

@@ -62,14 +62,25 @@ def link_troubles(files: Files) -> Iterator[str]:
 
 
 def searching_in_home(files: Files, folder: str) -> str | None:
-    """The first file with a command that uses this folder of the user's home, or searches the one above it."""
-    home, above = r"""["']?(?:~|\$\{?HOME\}?)["']?/""", os.path.dirname(folder)
-    uses = rf"\b(?:find|ls|cd|bash|sh|node|python3?|source) +(?:-\w+ +)*{home}{re.escape(folder)}"
-    searches = rf"""\bfind +{home}{re.escape(above)}/?["' ]"""
+    """The first file that uses this folder of the user's home, or searches the one above it.
+
+    Prose names it too, but with a `~` and after no command.
+    """
+    above, name = map(re.escape, os.path.split(folder))
+    home = r"""\\?["']?(?:~|\$\{?HOME\}?)\\?["']?/"""
+    commands = r"\b(?:find|ls|cd|cat|bash|sh|node|python3?|source) +(?:-\w+ +)*|\w=|\[ -\w "
+    in_text = [
+        rf"(?:{commands}){home}{above}/{name}",
+        rf"""\$\{{?HOME\}}?\\?["']?/{above}\}}?/{name}""",
+        rf"""\bfind +{home}{above}/?["' ]""",
+    ]
+    in_program = [rf"""["']~?/?{above}(?:/|["'] *[,/] *["']){name}\b"""]
     for path, file in sorted(files.items()):
-        if os.path.splitext(path)[1] in (".md", ".sh") and file.size <= MANIFEST_LIMIT:
+        suffix = os.path.splitext(path)[1]
+        if suffix in _COPYING and file.size <= MANIFEST_LIMIT:
             text = file.read().decode(errors="replace")
-            if above in text and re.search(f"{uses}|{searches}", text):
+            patterns = in_text if suffix in (".md", ".sh") else in_program
+            if os.path.dirname(folder) in text and re.search("|".join(patterns), text):
                 return path
     return None
 

@@ -522,6 +522,9 @@ def test_a_plugin_brings_the_one_beside_it_that_it_depends_on(world, is_local):
     [
         ('find ~/.claude -name "clone.sh"', True),
         ('bash "$HOME/.claude/plugins/cache/kit/clone.sh"', True),
+        (r'command: "SH=$(ls \"$HOME/a.sh\" \"$HOME/.claude/plugins/marketplaces/kit/a.sh\")"', True),
+        ("KIT=~/.claude/plugins/cache/kit", True),
+        ("jq . ${CLAUDE_CONFIG_DIR:-$HOME/.claude}/plugins/installed_plugins.json", True),
         ("find ~/.claude/projects -name '*.jsonl'", False),
         ("Plugins usually lie in ~/.claude/plugins.", False),
     ],
@@ -530,6 +533,25 @@ def test_a_text_that_looks_for_its_files_among_claudes_own_plugins_is_named(worl
     source = world.repository("kit", plugin("kit", skills("clone", body=step) | {"commands/go.md": "Go."}))
     said = world.run("add", source, "--host", "claude").err
     assert ("`clone` of `kit` seems to look for a plugin's files under ~/.claude in SKILL.md" in said) == is_named
+
+
+@pytest.mark.parametrize(
+    ("command", "where"),
+    [
+        ("sh ~/.claude/plugins/marketplaces/kit/a.sh", "its command"),
+        ("python3 ${CLAUDE_PLUGIN_ROOT}/hooks/finder.py", "hooks/finder.py"),
+        ("python3 ${CLAUDE_PLUGIN_ROOT}/hooks/plain.py", None),
+    ],
+)
+def test_a_hook_that_looks_among_claudes_own_plugins_is_named(world, command, where):
+    hooks = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}}
+    files = {
+        "hooks/hooks.json": json.dumps(hooks),
+        "hooks/finder.py": 'top = Path.home() / ".claude" / "plugins"',
+        "hooks/plain.py": "# Others lie in ~/.claude/plugins.",
+    }
+    said = world.run("add", world.repository("kit", plugin("kit", files)), "--all", "--host", "claude").err
+    assert re.findall(r"files under ~/.claude in (.*), and will not", said) == ([where] if where else [])
 
 
 @pytest.mark.parametrize("hosts", ["claude", "codex"])
