@@ -46,7 +46,7 @@ def _check_live_folder(imported: Imported, host: Host, name: str, request: Reque
 
 
 def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dict[str, Any]) -> None:
-    """Name the files in which the host's copy differs from what is taken."""
+    """Name the files in which the host's copy differs from what is taken. git may have changed its line ends."""
     folder = installed.get("installPath")
     if not isinstance(folder, str) or not os.path.isdir(folder):
         return
@@ -58,7 +58,7 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
             continue
         if path not in taken:
             added.append(path)
-        elif taken[path].is_regular and taken[path].read() != file.read():
+        elif taken[path].is_regular and taken[path].read().splitlines() != file.read().splitlines():
             edited.append(path)
     warnings = imported.warnings.setdefault(name, [])
     if edited:

@@ -110,3 +110,14 @@ def test_one_that_another_repository_has_moved_to_its_top_comes_as_it_is_now(wor
     list_it(world)
     assert "no longer has the `far` that is installed" in world.run("import").err
     assert version_in(world.project) == 2
+
+
+@pytest.mark.parametrize(("text", "differs"), [(b"one\r\ntwo\r\n", False), (b"one\nthree\n", True)])
+def test_line_ends_alone_are_no_edit_of_claudes_copy(world, text, differs):
+    world.pose_as_github()
+    world.commit(world.top / "acme/far", {"run.cmd": "one\ntwo\n"})
+    list_it(world)
+    install(world, world.project, release(world, 1))
+    records = {"far@acme": [{"installPath": str(write(world.home / "copy", {"run.cmd": text}))}]}
+    write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": records})})
+    assert ("differs from the copy" in world.run("import").err) == differs
