@@ -10,6 +10,7 @@ from capstore.profiles.run.process import RunContext, require_programs, start_me
 from capstore.profiles.run.shell_path import command_variables
 from capstore.profiles.sandbox.bounds import without_denied
 from capstore.profiles.wiring.personal_gaps import mendable_gaps, vendor_gaps
+from capstore.profiles.wiring.plugin_data import warn_of_inline_start
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import load_policy
 
@@ -31,7 +32,10 @@ def run_program(context: RunContext, command: Sequence[str]) -> int:
     if contract:  # The task has put its own programs on PATH.
         variables = without_denied(policy)
     elif farm and not context.is_session:
-        variables |= plugin_variables(project, members)
+        naming_plugins = plugin_variables(project, members)
+        variables |= naming_plugins
+        if (host := host_started_by(command[0])) and host.plugins_variable in naming_plugins:
+            warn_of_inline_start(project, host, members)
     with starting(command[0]):
         become(list(command), variables)
     return 0

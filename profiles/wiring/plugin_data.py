@@ -27,6 +27,8 @@ from capstore.store.tree import walk
 from capstore.store.written import COPIES, written_files
 
 CONFIGS = "pluginConfigs"
+_NAMED_BY_VARIABLE = "inline"
+"""What the host gives as the marketplace of a plugin that its `plugins_variable` names."""
 
 
 def steps_to_carry_over(project: Project, host: Host, old_id: str, new_id: str) -> list[str]:
@@ -87,6 +89,15 @@ def tell_of_plugin_data(
                     project.events.warn(
                         f"{host.name} has no copy of `{key}`; run `{host.program} plugin install {key} --scope {scope}`"
                     )
+
+
+def warn_of_inline_start(project: Project, host: Host, members: list[Member]) -> None:
+    """A plugin that the host is given by its variable has yet another id."""
+    with suppress(BadInput, OSError):  # The host will say so itself.
+        for name in sorted(whole_plugins(members)):
+            usual, inline = f"{name}@{OUR_MARKETPLACE}", f"{name}@{_NAMED_BY_VARIABLE}"
+            if how := ", and ".join(steps_to_carry_over(project, host, usual, inline)):
+                project.events.warn(f"here `{name}` is `{inline}`, without the settings or data of `{usual}`; {how}")
 
 
 def _warn_of_fresh_start(project: Project, host: Host, name: str) -> None:

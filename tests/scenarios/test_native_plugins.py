@@ -128,6 +128,23 @@ def test_run_names_the_plugins_where_nobody_could_tell_claude_to_trust_the_folde
     assert named == (f"{world.project}/.capstore/current/plugins/p" if is_named else "")
 
 
+def test_run_says_what_a_plugin_lacks_under_the_id_that_it_gets_there(world):
+    world.run("add", world.repository("source", plugin("p", {"commands/go.md": "Go."})), "--all", "--host", "claude")
+    claude = write(world.top / "programs", {"claude": "#!/bin/sh\n"}) / "claude"
+    claude.chmod(0o755)
+    assert "p@inline" not in world.run("run", "--", claude).err
+    configs = {"p@skills-dir": {"options": {"level": "high"}}}
+    write(world.home / ".claude", {"settings.json": json.dumps({"pluginConfigs": configs})})
+    data = write(world.home / ".claude/plugins/data", {"p-skills-dir/saved": "Saved."})
+    said = world.run("run", "--", claude).err
+    assert "copy `p@skills-dir` to `p@inline` under `pluginConfigs`" in said
+    assert f"{data}/p-skills-dir/. {data}/p-inline" in said
+    write(
+        world.home, {".claude.json": json.dumps({"projects": {str(world.project): {"hasTrustDialogAccepted": True}}})}
+    )
+    assert "p@inline" not in world.run("run", "--", claude).err
+
+
 def test_a_server_that_fetches_in_a_way_that_cannot_be_pinned_is_named_once(world):
     servers = {
         "wrapped": {"command": "sh", "args": ["-c", "npx -y served@1.0.0 ."]},
