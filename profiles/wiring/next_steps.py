@@ -86,7 +86,10 @@ def _for_servers(hosts: list[Host], before: Wiring, old: list[Member], new: list
 def _shells_python(members: list[Member]) -> str | None:
     by_name = {member["name"]: member for member in members if "supply" in member}
     packages = by_name.get("skills.pypi")
-    for name in ("python.runtime", *(packages.get("needs", ()) if packages else ())):
+    runtime_names = ["python.runtime"]
+    if packages:
+        runtime_names += packages.get("needs", ())
+    for name in runtime_names:
         if name in by_name:
             return f"{by_name[name]['label']}, which has none of this machine's packages"
     if packages:
