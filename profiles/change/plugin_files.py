@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Member
@@ -37,10 +38,14 @@ def hook_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member, 
     """Each native plugin's hooks, with their command lines and the scripts that those lead to."""
     for member in members:
         if "native" in member and member.get("handlers") and member["hash"]:
-            lines = [" ".join([one.get("command", ""), *one.get("args", ())]) for one in member["handlers"]]
+            lines = map(line_of, member["handlers"])
             files = {path: file for path, file in walk(store.path(member["path"])) if file.is_regular}
             files[COMMAND_LINES] = literal("\n".join(lines).encode())
             yield member, {path: files[path] for path in _reached_from(files, [COMMAND_LINES])}
+
+
+def line_of(handler: dict[str, Any]) -> str:
+    return " ".join([handler.get("command", ""), *handler.get("args", ())])
 
 
 def _reached_from(files: Files, starts: list[str]) -> set[str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from capstore.profiles.change.hidden_programs import hidden_programs
-from capstore.profiles.change.plugin_files import COMMAND_LINES, hook_scripts, lone_texts, shared_scripts
+from capstore.profiles.change.plugin_files import COMMAND_LINES, hook_scripts, line_of, lone_texts, shared_scripts
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
@@ -62,7 +62,7 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
 
 
 def _copies_own_files(handler: dict[str, Any]) -> bool:
-    line = " ".join([handler.get("command", ""), *handler.get("args", ())])
+    line = line_of(handler)
     return "CLAUDE_PLUGIN_ROOT" in line and bool(re.search(r"(?<![\w./-])cp ", line))
 
 
