@@ -175,9 +175,14 @@ def find_project(store: Store, start: str = ".", *, user: bool = False, create: 
         return Project(folder, store)
     if not create:
         raise no_project(start)
-    top = work_tree(start)
-    if top and top != os.path.realpath(os.path.expanduser("~")):
+    top, home = work_tree(start), os.path.realpath(os.path.expanduser("~"))
+    if top and top != home:
         return Project(top, store)
+    if start == home:
+        store.events.warn(
+            "this makes your home folder a project, which every folder below it will belong to;"
+            " for your own set in all projects, use --global"
+        )
     return Project(start, store)
 
 

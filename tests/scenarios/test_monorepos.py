@@ -93,3 +93,9 @@ def test_a_clone_cannot_inherit_from_the_project_that_it_is_put_into(world, sour
 def test_a_project_above_the_work_tree_is_named(world, source, command):
     world.commit(world.project / "inner", {"file": "x"})
     assert "lies above this git work tree" in world.run(command, cwd=world.project / "inner").err
+
+
+def test_a_first_command_in_the_home_folder_says_that_it_makes_a_project(world):
+    home, source = world.env["HOME"], world.repository("own", skills("own"))
+    assert "makes your home folder a project" in world.run("add", source, "--host", "claude", cwd=home).err
+    assert "home folder" not in world.run("update", cwd=home).err
