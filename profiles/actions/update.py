@@ -1,12 +1,12 @@
 """`update`: move pins to what their sources hold now."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from capstore.profiles.change.edits import refuse_foreign
 from capstore.profiles.change.files import ProjectFiles, read_files
 from capstore.profiles.change.intent import Intent
-from capstore.profiles.change.lock import lock
+from capstore.profiles.change.lock import Locked, lock
 from capstore.profiles.change.outcome import Outcome
 from capstore.profiles.change.sources import open_sources
 from capstore.profiles.change.stages import activate
@@ -19,7 +19,7 @@ from capstore.resolver.locking.locker import Update
 from capstore.resolver.locking.moves import new_place
 from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.trust.needs import reading_approvals
-from capstore.schemas.errors import BadInput, Conflict
+from capstore.schemas.errors import BadInput, Conflict, FetchFailed
 from capstore.schemas.manifest import Request
 from capstore.store.trees.git_mirror import is_commit
 
@@ -31,11 +31,23 @@ def update(project: Project, options: Options, names: Sequence[str] = (), profil
         wanted = Update(names=set(names), everything=not names, profile=profile, held=files.manifest.hold)
         with open_sources(state, files.manifest) as pinner:
             files, _ = follow_moves(state, pinner, files, wanted)
-            locked = lock(state, pinner, files, wanted)
+            locked = lock_update(state, pinner, files, wanted)
             outcome = activate(state, pinner, locked, Intent("edit"))
     if locked.gone:
-        raise _left_behind(locked.gone, outcome, options)
+        raise _left_behind(locked, outcome, options)
     return outcome
+
+
+def lock_update(state: ProjectState, pinner: Pinner, files: ProjectFiles, wanted: Update) -> Locked:
+    """Lock. If one source cannot be fetched, the error says how to go on without it."""
+    try:
+        return lock(state, pinner, files, wanted)
+    except FetchFailed as error:
+        locked = {pin.name for pin in files.lock.capabilities.values()}
+        if wanted.everything and error.capability in locked and len(locked) > 1 and not pinner.fetcher.offline:
+            way_on = f"`capstore hold {error.capability}` lets the others go on without it"
+            error.hint = "; ".join(filter(None, (error.hint, way_on)))
+        raise
 
 
 def follow_moves(
@@ -82,10 +94,11 @@ def _check_names(state: ProjectState, files: ProjectFiles, names: Sequence[str],
         state.project.events.note(f"held, and so not looked at: {', '.join(held)}")
 
 
-def _left_behind(gone: Mapping[str, BadInput], outcome: Outcome, options: Options) -> BadInput:
-    (name, error), *more = gone.items()
+def _left_behind(locked: Locked, outcome: Outcome, options: Options) -> BadInput:
+    (name, error), *more = locked.gone.items()
     details = [*error.details, *(line for _, other in more for line in (other.message, *other.details))]
-    others = ", ".join(change["name"] for change in outcome.changes)
+    pinned = {pin.name for pin in locked.files.lock.capabilities.values()}  # A plugin stands for its parts.
+    others = ", ".join(change["name"] for change in outcome.changes if change["name"] in pinned)
     if others and options.dry_run:
         details.append(f"the others would be updated: {others}")
     elif others:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from capstore.profiles.actions.update import follow_moves
+from capstore.profiles.actions.update import follow_moves, lock_update
 from capstore.profiles.change.files import read_files
-from capstore.profiles.change.lock import lock
 from capstore.profiles.change.sources import open_sources
 from capstore.profiles.change.state import looking
 from capstore.profiles.project.project import Options, Project
@@ -19,7 +18,7 @@ def outdated(project: Project, options: Options) -> list[dict[str, Any]]:
         old = read_files(state)
         with open_sources(state, old.manifest) as pinner:
             files, moved = follow_moves(state, pinner, old, everything)
-            locked = lock(state, pinner, files, everything)
+            locked = lock_update(state, pinner, files, everything)
             before, after = pins_by_name(old.lock, None), pins_by_name(locked.files.lock, None)
             found = compare_pins(state, pinner, old.manifest, before, after)
     rows = [(one["name"], one["old"], one["new"], len(one["files"])) for one in found]

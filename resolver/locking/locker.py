@@ -273,6 +273,9 @@ class Locker:
         except FetchFailed as error:
             if kept and error.code == "too-new":
                 return kept
+            if kept and self.update.ignores_holds and name in self.manifest.hold:
+                self.pinner.events.warn(f"`{name}` is held, and was not compared: {error.message}")
+                return self._with_patch(profile, request, kept, patch)
             raise
         except BadInput as error:
             if not kept or error.code not in _LEAVE_IT_LOCKED:

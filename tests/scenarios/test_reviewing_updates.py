@@ -101,6 +101,18 @@ def test_a_skill_that_is_gone_upstream_does_not_hide_the_others(world, moved):
     assert "capstore hold b" in world.run("update", code=2, error="nothing-there").err
 
 
+def test_a_hold_gets_past_a_source_that_cannot_be_fetched(world, moved):
+    world.run("add", world.repository("other", skills("c")))
+    shutil.rmtree(world.top / "other")
+    for command in ("update", "outdated"):
+        assert "`capstore hold c`" in world.run(command, code=4, error="fetch").err
+    world.run("hold", "c")
+    listed = world.run("outdated", "--json")
+    assert [one["name"] for one in listed.json["capabilities"]] == ["a"]
+    assert "`c` is held, and was not compared" in listed.err
+    assert [one["name"] for one in world.run("update", "--json").json["changes"]] == ["a"]
+
+
 def test_a_locked_source_that_is_too_young_does_not_stop_the_others(world):
     world.run("add", world.repository("young", skills("young")), "--host", "claude")
     world.env["GIT_COMMITTER_DATE"] = f"{int(time.time()) - 30 * 86400} +0000"
