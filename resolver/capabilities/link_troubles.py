@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from capstore.resolver.capabilities.own_paths import own_paths
+from capstore.resolver.capabilities.script_imports import is_test
 from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Files
@@ -41,9 +42,10 @@ def link_troubles(files: Files) -> Iterator[str]:
         for path, file in sorted(files.items())
         if os.path.splitext(path)[1] in _COPYING and file.size <= MANIFEST_LIMIT
     }
+    instructions = scripts.get(SKILL_FILE, b"")
+    scripts = {path: text for path, text in scripts.items() if not is_test(path) or os.fsencode(path) in instructions}
     if copying := [path for path, text in scripts.items() if re.search(_COPYING[os.path.splitext(path)[1]], text)]:
         yield f"seems to copy its own files in {copying[0]}, and those copies will be read-only"
-    instructions = scripts.get(SKILL_FILE, b"")
     if re.search(_OWN_FOLDER, instructions) and re.search(_TOLD_TO_WRITE, instructions):
         yield "seems to have the agent write into its own folder, and the store is read-only"
     elif kept := next(filter(_KEPT_FOR_OUTPUT.fullmatch, sorted(files)), None):

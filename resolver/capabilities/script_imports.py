@@ -40,7 +40,7 @@ def python_imports(files: Files) -> set[str]:
     """The top-level modules. One that is tried, with a way round its absence, does not count."""
     known, found = own_modules(files) | sys.stdlib_module_names, set[str]()
     for path, file in files.items():
-        if not path.endswith(".py") or _is_test(path) or file.size > MANIFEST_LIMIT:
+        if not path.endswith(".py") or is_test(path) or file.size > MANIFEST_LIMIT:
             continue
         source = file.read()
         words = {
@@ -60,7 +60,7 @@ def own_modules(files: Files) -> set[str]:
 def node_imports(files: Files) -> set[str]:
     found = set()
     for path, file in files.items():
-        if path.endswith((".js", ".mjs", ".cjs")) and not _is_test(path) and file.size <= MANIFEST_LIMIT:
+        if path.endswith((".js", ".mjs", ".cjs")) and not is_test(path) and file.size <= MANIFEST_LIMIT:
             found.update(_NODE_IMPORT.findall(file.read().decode(errors="replace")))
     return found - _PART_OF_NODE
 
@@ -76,8 +76,8 @@ def interpreters(files: Files) -> set[str]:
     return {found[1].decode() for file in scripts if (found := _INTERPRETER.match(file.read()))}
 
 
-def _is_test(path: str) -> bool:
-    return re.search(r"(^|/)(test_|conftest)|[._](test|spec)\.\w+$", path) is not None
+def is_test(path: str) -> bool:
+    return re.search(r"(^|/)(test_|conftest|__tests__/)|[._](test|spec)\.\w+$", path) is not None
 
 
 def _needed_by(source: bytes) -> Iterator[str]:
