@@ -23,7 +23,7 @@ class DependencyGraph:
                         if provider != name:
                             self.graph.add_edge(name, provider, reason=f"{verb} {provided}")
             for needed, wanted in sorted(pin.dependencies.items()):
-                verb = "contains" if pin.kind == "bundle" else "depends on"
+                verb = "contains" if pin.kind == "bundle" and pin.plugin is None else "depends on"
                 self.graph.add_edge(name, needed, reason=f"{verb} {needed} {wanted}".removesuffix(" *"))
             for support in filter(pins.__contains__, pin.uses):
                 self.graph.add_edge(name, support, reason=f"uses {support}")

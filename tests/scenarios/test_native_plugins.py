@@ -528,6 +528,7 @@ def test_a_plugin_brings_the_one_beside_it_that_it_depends_on(world, is_local):
     source = write(world.project / "kits", files) if is_local else world.repository("kits", files)
     assert "required by top" in world.run("add", source, "--only", "top", "--host", "claude").out
     assert claudes_manifest(world, "base")["name"] == "base"
+    assert "depends on base" in world.run("why", "base").out
     world.teammate().run("sync", "--frozen", "--trust")
     world.run("update")
     world.run("remove", "top")
@@ -577,6 +578,25 @@ def test_a_script_outside_the_skills_that_does_nothing_through_a_link_is_named_i
     files = {"commands/go.md": 'Run node "${CLAUDE_PLUGIN_ROOT}/lib/used.mjs".', "lib/used.mjs": guarded}
     said = world.run("add", world.repository("kit", plugin("kit", files | {"lib/aside.mjs": guarded})), "--host", hosts)
     assert "`kit` compares its own path with its command line in lib/used.mjs" in said.err
+
+
+@pytest.mark.parametrize(("body", "is_named"), [("Think.", False), ("Run scripts/link.test.mjs.", True)])
+def test_a_skills_own_test_is_named_only_if_the_agent_is_told_to_run_it(world, body, is_named):
+    files = {
+        "SKILL.md": skill("a", body),
+        "scripts/link.test.mjs": "if (fileURLToPath(import.meta.url) === process.argv[1]) main()",
+    }
+    assert (
+        "compares its own path" in world.run("add", world.repository("a", files), "--host", "claude").err
+    ) == is_named
+
+
+def test_an_update_that_leaves_one_behind_names_a_plugin_and_not_its_parts(world):
+    world.run("add", world.repository("kit", plugin("kit", {"commands/go.md": "Go."})), "--all", "--host", "codex")
+    world.run("add", world.repository("source", {"skills/a/SKILL.md": skill("a")}))
+    world.repository("kit", plugin("kit", {"commands/go.md": "Go on."}))
+    world.repository("source", {"skills/a": None, "README.md": "Moved."})
+    assert "the others were updated: kit\n" in world.run("update", code=2, error="nothing-there").err
 
 
 def test_such_a_script_is_named_behind_a_wrapper_and_despite_a_realpath_elsewhere(world):
