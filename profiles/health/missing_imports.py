@@ -50,21 +50,29 @@ def scripts_of(store: Store, members: list[Member]) -> list[tuple[Member, Files]
     return scripts
 
 
-def missing_imports(store: Store, farm: str, members: list[Member], scripts: list[tuple[Member, Files]]) -> list[Lack]:
-    """For the scripts of some of a farm's skills."""
+def missing_imports(
+    store: Store, farm: str, members: list[Member], scripts: list[tuple[Member, Files]], *, is_for_image: bool = False
+) -> list[Lack]:
+    """For the scripts of some of a farm's skills. An image has none of this machine's packages, and other programs."""
     imports, lacks = {}, list[Lack]()
     for skill, files in scripts:
         imports[skill["name"]] = python_imports(files), node_imports(files)
-        lacks += _lacking_programs(store, farm, skill, interpreters(files))
+        if not is_for_image:
+            lacks += _lacking_programs(store, farm, skill, interpreters(files))
     modules = {module for of_python, _ in imports.values() for module in of_python}
-    provided = _python_modules(store, farm, members, modules) if modules else set()
+    provided, node_folders = _locked_modules(store, members, modules), _locked_node_folders(store, members)
+    if not is_for_image:
+        provided |= _unlocked_modules(store, farm, members, modules - provided)
+        node_folders += filter(None, os.environ.get("NODE_PATH", "").split(os.pathsep))
     for skill, _ in scripts:
         of_python, of_node = imports[skill["name"]]
         lacking = of_python - provided
         if lacking:
             lacking -= _modules_beside(store, skill)
         packages = {module: f"pypi:{likely_distribution(module)}" for module in sorted(lacking)}
-        packages |= {name: f"npm:{name}" for name in sorted(of_node) if not _node_finds(store, members, skill, name)}
+        packages |= {
+            name: f"npm:{name}" for name in sorted(of_node) if not _node_finds(store, node_folders, skill, name)
+        }
         if packages:
             words = [word for package in dict.fromkeys(packages.values()) for word in ("--with", package)]
             line = shlex.join(["capstore", "add", skill.get("part_of", skill["name"]), *words])
@@ -85,14 +93,17 @@ def _shared(members: list[Member]) -> list[Member]:
     return [member for member in members if "supply" in member and member["name"].startswith("skills.")]
 
 
-def _python_modules(store: Store, farm: str, members: list[Member], modules: Collection[str]) -> set[str]:
-    """Those of the modules that the agent's Python has: the farm's and, unless it is a pinned one, the machine's."""
+def _locked_modules(store: Store, members: list[Member], modules: Collection[str]) -> set[str]:
     sites = [store.path(site) for member in _shared(members) for site in member["supply"].get("sites", ())]
-    locked = {module for module in modules if any(_has_module(site, module) for site in sites)}
-    if locked == set(modules) or os.path.isdir(store.path(f"{farm}/{AGENT_SHELL}/python-runtime")):
-        return locked
+    return {module for module in modules if any(_has_module(site, module) for site in sites)}
+
+
+def _unlocked_modules(store: Store, farm: str, members: list[Member], modules: Collection[str]) -> set[str]:
+    """Those of the modules that the agent's Python has from the machine. A pinned one has none."""
+    if not modules or os.path.isdir(store.path(f"{farm}/{AGENT_SHELL}/python-runtime")):
+        return set()
     series = next((member["supply"]["series"] for member in _shared(members) if "series" in member["supply"]), "")
-    return locked | _machines_modules(set(modules) - locked, series)
+    return _machines_modules(modules, series)
 
 
 def _machines_modules(modules: Collection[str], series: str) -> set[str]:
@@ -124,8 +135,11 @@ def _lacking_programs(store: Store, farm: str, skill: Member, programs: set[str]
             yield Lack(f"a script of `{skill['name']}` runs with {program}, which nothing provides", f"run `{line}`")
 
 
-def _node_finds(store: Store, members: list[Member], skill: Member, name: str) -> bool:
+def _locked_node_folders(store: Store, members: list[Member]) -> list[str]:
     tops = [member["supply"]["modules"] for member in _shared(members) if "modules" in member["supply"]]
-    folders = [store.path(f"{top}/node_modules") for top in (*tops, skill["path"], f"{skill['path']}/scripts")]
-    folders += filter(None, os.environ.get("NODE_PATH", "").split(os.pathsep))
-    return any(os.path.exists(f"{folder}/{name}") for folder in folders)
+    return [store.path(f"{top}/node_modules") for top in tops]
+
+
+def _node_finds(store: Store, shared_folders: list[str], skill: Member, name: str) -> bool:
+    own = [store.path(f"{top}/node_modules") for top in (skill["path"], f"{skill['path']}/scripts")]
+    return any(os.path.exists(f"{folder}/{name}") for folder in (*shared_folders, *own))

@@ -10,6 +10,7 @@ from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.layers import stack_of
 from capstore.profiles.change.lock import frozen_lock
 from capstore.profiles.change.state import ProjectState, looking
+from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.images.farms import farming
 from capstore.profiles.images.layout import contents_of, engine_settings
@@ -132,6 +133,9 @@ def _profile_of(state: ProjectState, name: str, toolchain: Toolchain) -> ImagePr
     wiring["hosts"] = list(toolchain.hosts or hosts)
     for gap in gaps(own_set, profile.farm.members, wiring):
         project.events.warn(f"in the image, {gap}")
+    store, (farm, members) = project.store, profile.farm
+    for message, remedy in missing_imports(store, farm, members, scripts_of(store, members), is_for_image=True):
+        project.events.warn(f"in the image, {message}; {remedy}")
     return profile
 
 

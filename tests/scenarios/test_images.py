@@ -51,7 +51,9 @@ def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_laye
         {"greet/SKILL.md": skill("greet", "Run .claude/skills/greet/hi.sh"), "mine/SKILL.md": skill("mine")},
     )
     shutil.copytree(FIXTURES / "probe", world.project / "probe")
-    world.run("add", "./greet", "--host", "claude")
+    write(world.project, {"greet/hi.js": 'require("left-pad")', "machine/left-pad/index.js": ""})
+    world.env["NODE_PATH"] = str(world.project / "machine")
+    assert "left-pad" not in world.run("add", "./greet", "--host", "claude").err
     world.run("add", "./probe", "--env", "PROBE_TOKEN", env={"PROBE_TOKEN": "hunter2-hunter2"})
     world.run("add", "--local", "./mine")
     first, second = world.top / "first.tar", world.top / "second.tar"
@@ -59,6 +61,7 @@ def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_laye
     built = world.run("image", "--base", base, "-o", first, "--json", env={"PROBE_TOKEN": "hunter2-hunter2"})
     made = built.json
     assert "`greet` names .claude/skills/greet, which a mounted project lacks" in built.text
+    assert "in the image, the scripts of `greet` import left-pad" in built.text
     assert (made["variables"], made["written"]) == (["PROBE_TOKEN"], ["capstore.image.lock", "capstore.image.toml"])
 
     root = _unpacked(first, world.top / "root")
