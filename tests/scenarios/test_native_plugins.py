@@ -586,9 +586,8 @@ def test_a_skills_own_test_is_named_only_if_the_agent_is_told_to_run_it(world, b
         "SKILL.md": skill("a", body),
         "scripts/link.test.mjs": "if (fileURLToPath(import.meta.url) === process.argv[1]) main()",
     }
-    assert (
-        "compares its own path" in world.run("add", world.repository("a", files), "--host", "claude").err
-    ) == is_named
+    said = world.run("add", world.repository("a", files), "--host", "claude").err
+    assert ("compares its own path" in said) == is_named
 
 
 def test_an_update_that_leaves_one_behind_names_a_plugin_and_not_its_parts(world):
