@@ -3,6 +3,8 @@
 import os
 
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
+from capstore.profiles.health.records import probe_record
+from capstore.profiles.launch.requirements import missing_secrets
 from capstore.profiles.project.generations import (
     active_farm,
     current_generation,
@@ -24,7 +26,7 @@ from capstore.store.verify import verify
 
 def diagnose(project: Project) -> list[Finding]:
     findings: list[Finding] = []
-    for check in (_store, _checkout, _launchers, _confinement, _imports):
+    for check in (_store, _checkout, _launchers, _unproven_servers, _confinement, _imports):
         try:
             findings += check(project)
         except CapstoreError as error:
@@ -78,6 +80,18 @@ def _launchers(project: Project) -> list[Finding]:
             findings.append(
                 Finding("unpinned", f"`{name}` is unpinned: it runs whatever `{program}` is", fix, is_problem=False)
             )
+    return findings
+
+
+def _unproven_servers(project: Project) -> list[Finding]:
+    """A plugin is installed even if its server fails the health check."""
+    findings = []
+    for member in members_of(project.store, active_farm(current_generation(project))):
+        is_checked = "lenient" in member and "launch" in member and not missing_secrets(member)
+        if is_checked and not os.path.exists(probe_record(project.store, member)):
+            message = f"degraded: `{member['name']}` has not passed a health check on this machine"
+            fix = f"`capstore mcp-run {member['name']}` shows whether it starts"
+            findings.append(Finding("degraded", message, fix, is_problem=False))
     return findings
 
 

@@ -590,6 +590,13 @@ def test_a_skills_own_test_is_named_only_if_the_agent_is_told_to_run_it(world, b
     assert ("compares its own path" in said) == is_named
 
 
+def test_doctor_names_a_plugins_server_that_failed_its_health_check(world):
+    servers = {"dead": {"command": "false"}, "alive": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/run.py"]}}
+    files = plugin("kit", {"run.py": (FIXTURES / "probe/server.py").read_text()}, mcpServers=servers)
+    world.run("add", world.repository("kit", files), "--all", "--host", "codex")
+    assert re.findall(r"`(\w+)` has not passed a health check", world.run("doctor").out) == ["dead"]
+
+
 def test_an_update_that_leaves_one_behind_names_a_plugin_and_not_its_parts(world):
     world.run("add", world.repository("kit", plugin("kit", {"commands/go.md": "Go."})), "--all", "--host", "codex")
     world.run("add", world.repository("source", {"skills/a/SKILL.md": skill("a")}))
