@@ -71,7 +71,27 @@ def listed_plugin(
     imported: Imported, marketplace: Marketplace, name: str, commit: str | None, where: str
 ) -> tuple[Request, str | None]:
     """A marketplace's plugin, and the commit to start from. `commit` is the one that is installed."""
-    source = marketplace.source
+    opened, listing = _installed_listing(imported, marketplace.source, name, commit, where)
+    folder, elsewhere, traits = read_listing(opened.tree, listing)
+    if elsewhere and (elsewhere.npm or traits.listing or traits.dependencies):
+        raise CannotKeep(f"it needs its marketplace; add it by name after `{marketplace.catalog_command}`")
+    if elsewhere:
+        request = Request(**shared_fields(Source, elsewhere))
+        needs_manifest = _check_remote_plugin(imported, marketplace, listing, request, where)
+    else:
+        request, needs_manifest = replace(marketplace.source, path=opened.path_of(marketplace.source, folder)), False
+    request = replace(request, kind="bundle", native=True)
+    if is_commit(commit) and request.git:
+        if _is_there(imported, request, commit, where, needs_manifest=needs_manifest):
+            return replace(request, ref=commit if is_commit(request.ref) else request.ref), commit
+        imported.warnings.setdefault(name, []).append(f"{request.origin} no longer has the `{name}` that is installed")
+    return request, None
+
+
+def _installed_listing(
+    imported: Imported, source: Request, name: str, commit: str | None, where: str
+) -> tuple[Opened, MarketEntry]:
+    """The marketplace and its entry: as they are now or, for a plugin that lies in it, as they were at that commit."""
     opened = open_source(imported, source, None, where)
     listing = _listing_of(name, opened)
     if listing is None:
@@ -80,26 +100,20 @@ def listed_plugin(
         with suppress(FetchFailed, BadInput):  # It may have been in another folder then. `update` follows such a move.
             earlier = open_source(imported, source, commit, where)
             if (listed_then := _listing_of(name, earlier)) and listed_then.is_local:
-                opened, listing = earlier, listed_then
-    folder, elsewhere, traits = read_listing(opened.tree, listing)
-    request = replace(source, path=opened.path_of(source, folder))
-    if elsewhere and (elsewhere.npm or traits.listing or traits.dependencies):
-        raise CannotKeep(f"it needs its marketplace; add it by name after `{marketplace.catalog_command}`")
-    has_manifest = False
-    if elsewhere:
-        request = Request(**shared_fields(Source, elsewhere))
-        far = open_source(imported, request, None, where)
-        if needs_listed_name(far.tree, far.folder, listing):
-            raise CannotKeep(f"it has no {PLUGIN_MANIFEST}, so its parts would be renamed")
-        has_manifest = _has_manifest(far)
-        if not imported.pinner.fetcher.mirror(request.location).is_branch(request.ref):
-            imported.versions_chosen_by[name] = marketplace.catalog_command
-    request = replace(request, kind="bundle", native=True)
-    if is_commit(commit) and request.git:
-        if _is_there(imported, request, commit, where, needs_manifest=has_manifest):
-            return replace(request, ref=commit if is_commit(request.ref) else request.ref), commit
-        imported.warnings.setdefault(name, []).append(f"{request.origin} no longer has the `{name}` that is installed")
-    return request, None
+                return earlier, listed_then
+    return opened, listing
+
+
+def _check_remote_plugin(
+    imported: Imported, marketplace: Marketplace, listing: MarketEntry, request: Request, where: str
+) -> bool:
+    """Refuse one that only its entry names, and note one that its entry pins. Returns whether it has a manifest."""
+    plugin = open_source(imported, request, None, where)
+    if needs_listed_name(plugin.tree, plugin.folder, listing):
+        raise CannotKeep(f"it has no {PLUGIN_MANIFEST}, so its parts would be renamed")
+    if not imported.pinner.fetcher.mirror(request.location).is_branch(request.ref):
+        imported.versions_chosen_by[listing.name] = marketplace.catalog_command
+    return _has_manifest(plugin)
 
 
 def _listing_of(name: str, marketplace: Opened) -> MarketEntry | None:
