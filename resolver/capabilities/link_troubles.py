@@ -10,13 +10,14 @@ from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.text import MANIFEST_LIMIT
 from capstore.store.tree import Files
 
-_OWN_PLACE = rb"(?i:template|asset|__file__|__dirname|script_?dir|skill_?(?:dir|root)|plugin_?root|capstore/current)"
-_IN_SHELL = rb"cp(?<![\w-]cp) +(?:-\w+ +)*\S*" + _OWN_PLACE
-_IN_PYTHON = rb"shutil\.copy(?:2|tree)?\([^,\n]*" + _OWN_PLACE
-_IN_NODE = rb"\.(?:copyFile|cp)(?:Sync)?\([^,\n]*" + _OWN_PLACE
+_OWN_PLACE = rb"(?i:template|asset|__file__|__dirname|script_?dir|(?:skill|plugin)_?(?:dir|root)|capstore/current)"
+_IN_SHELL = rb"cp(?<![\w-]cp) +(?:-\w+ +)*(\S+)"
+_IN_PYTHON = rb"shutil\.copy(?:2|tree)?\(([^,\n]*)"
+_IN_NODE = rb"c(?<!\wc)(?:opyFile|p)(?:Sync)?\(([^,\n]*)"
 _COPYING = {".md": _IN_SHELL, ".sh": _IN_SHELL, ".py": _IN_PYTHON} | dict.fromkeys(
     (".js", ".mjs", ".cjs", ".ts", ".mts"), _IN_NODE
 )
+"""Each pattern finds what is copied."""
 _OWN_FOLDER = rb"\$\{?(?:CLAUDE_)?(?:SKILL_DIR|SKILL_ROOT|PLUGIN_ROOT)\}?/|\{baseDir\}/|this skill's (?:folder|dir)"
 _WRITE_TO = rb"\b(?:write|save|append|store|record)\b[^\n.]{0,60}\b(?:to|in|into|under)| >>?"
 _TOLD_TO_WRITE = rb"(?i)(?:%b) +[`\"']?(?:%b)" % (_WRITE_TO, _OWN_FOLDER)
@@ -44,7 +45,7 @@ def link_troubles(files: Files) -> Iterator[str]:
     }
     instructions = scripts.get(SKILL_FILE, b"")
     scripts = {path: text for path, text in scripts.items() if not is_test(path) or os.fsencode(path) in instructions}
-    if copying := [path for path, text in scripts.items() if re.search(_COPYING[os.path.splitext(path)[1]], text)]:
+    if copying := [path for path, text in scripts.items() if _copies_own_files(path, text)]:
         yield f"seems to copy its own files in {copying[0]}, and those copies will be read-only"
     if re.search(_OWN_FOLDER, instructions) and re.search(_TOLD_TO_WRITE, instructions):
         yield "seems to have the agent write into its own folder, and the store is read-only"
@@ -93,6 +94,17 @@ def searched_skill_folder(text: bytes) -> str | None:
         return None
     found = re.search(rb"\b(?:Glob|Grep|grep +-\w*r\w*|rg |find (?=\S*/skills))[^\n]{0,80}?(\.\w+/skills)\b", text)
     return found[1].decode() if found else None
+
+
+def _copies_own_files(path: str, script: bytes) -> bool:
+    """What it copies is named after its own place, or is a variable that is set from that."""
+    for source in set(re.findall(_COPYING[os.path.splitext(path)[1]], script)):
+        if re.search(_OWN_PLACE, source):
+            return True
+        variable = re.fullmatch(rb'"?\$\{?(\w+)\}?"?' if path.endswith((".md", ".sh")) else rb"(\w+)", source)
+        if variable and re.search(rb"\b%b *=[^=\n]{0,80}%b" % (variable[1], _OWN_PLACE), script):
+            return True
+    return False
 
 
 def _saves_where_it_is_run(path: str, script: bytes, instructions: bytes) -> bool:
