@@ -7,7 +7,7 @@ from capstore.profiles.change.state import ProjectState
 from capstore.profiles.launch.requirements import check_machine
 from capstore.profiles.project.generations import active_farm, members_of
 from capstore.profiles.project.project import Project
-from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_plugins
+from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_plugins, outdated_switches
 from capstore.profiles.wiring.name_overlaps import check_overlaps, refuse_merging
 from capstore.profiles.wiring.outside_links import outside_links_of
 from capstore.profiles.wiring.personal_gaps import personal_gaps, vendor_gaps
@@ -31,7 +31,7 @@ def check_target(state: ProjectState, generation: Generation, policy: Policy, in
         check_overlaps(project, members, wiring, refuse=intent.kind not in ("rollback", "remove"))
         leaving = [(entry.place, *entry.key) for entry in intent.takeover.entries]
         unloaded = [*hidden_plugins(project, members, wiring, leaving), *disabled_plugins(project, members, wiring)]
-        for gap in (*unloaded, *wiring_gaps(project, members, wiring)):
+        for gap in (*unloaded, *outdated_switches(project, wiring), *wiring_gaps(project, members, wiring)):
             project.events.warn(gap)
     elif intent.kind == "sync":
         refuse_merging(project, members, wiring)

@@ -54,7 +54,7 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
                     raise CannotKeep(f"{host.name} would then load neither copy; first {rival.remedy}")
             if other := next((other for other in installed_ids(host, own_name) if other != key), None):
                 raise CannotKeep(
-                    f"{host.name} would load only one of it and `{other}`, which are both called `{own_name}`;"
+                    f"{host.name} would then load only one of it and `{other}`, which are both called `{own_name}`;"
                     " uninstall one of the two"
                 )
             _refuse_to_strand(project, host, key, f"{own_name}@{OUR_MARKETPLACE}")

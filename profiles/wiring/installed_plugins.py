@@ -68,6 +68,23 @@ def disabled_plugins(project: Project, members: list[Member], wiring: Wiring) ->
                 yield f"{host.name} has the plugin `{member['name']}` turned off; {switch.remedy}"
 
 
+def outdated_switches(project: Project, wiring: Wiring) -> Iterator[str]:
+    """A sentence for each line with which a project turns off a plugin that the user now has under another id."""
+    for host in (HOSTS[name] for name in wiring["hosts"] if HOSTS[name].plugin_records and not project.is_global):
+        with suppress(BadInput, OSError):
+            switches = {
+                key: Rival(key, place, is_enabled is not False)
+                for place in host.project.plugin_settings
+                for key, is_enabled in switches_in(project.path(place)).items()
+            }
+            for switch in (switch for switch in switches.values() if not switch.is_enabled):
+                name = installed_name(host, switch.key)
+                ours = f"{name}@{OUR_MARKETPLACE}"
+                if ours not in switches and name in dict(_plugins_among_skills(project, host)):
+                    cause = f"`{switch.key}` in {switch.place} is not the id of your global plugin"
+                    yield f"{cause}; to keep that off, call the line `{ours}`"
+
+
 def whole_plugins(members: list[Member]) -> dict[str, Member]:
     """By the host's names for them. A part that has its plugin's name stands for both."""
     plugins = [one for one in members if "native" in one and f"plugins/{one['name']}" in one["links"]]

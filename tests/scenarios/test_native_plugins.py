@@ -657,6 +657,21 @@ def test_a_plugin_that_is_turned_off_in_claude_is_named(world):
     assert "turned off" not in world.run("status").out
 
 
+def test_a_line_that_turns_a_global_plugin_off_by_its_old_id_is_named(world):
+    world.run("add", kit(world), "--all", "--host", "claude", "--global")
+    write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@acme": false, "other@acme": false}}'})
+    said = world.run("add", FIXTURES / "greeter", "--host", "claude").err
+    assert re.findall(r"`(\S+)` in .claude/settings.json is not the id", said) == ["kit@acme"]
+    assert "call the line `kit@skills-dir`" in world.run("status").out
+    write(world.project, {".claude/settings.json": '{"enabledPlugins": {"kit@acme": false, "kit@skills-dir": false}}'})
+    assert "is not the id" not in world.run("status").out
+
+
+def test_an_approval_names_the_file_of_a_plugin_that_it_is_for(world):
+    world.run("add", world.repository("kit", plugin("kit", {"settings.json": "{}"} | skills("a"))), "--host", "claude")
+    assert "declare (settings.json)" in world.teammate().run("sync", code=6, error="not-trusted").err
+
+
 def test_mended_skills_share_the_rest_of_their_plugin_and_repair_mends_them_all(world):
     files = {f"skills/{name}/SKILL.md": "It has no front matter." for name in "abc"}
     files |= {"data.bin": "data", "skills/a/own": "a"}
