@@ -9,7 +9,8 @@ from capstore.profiles.change.sources import open_sources
 from capstore.profiles.change.state import ProjectState, changing
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.project.project import Options, Project
-from capstore.resolver.locking.lockfile import merge_sides, reveal
+from capstore.resolver.locking.conflicts import merged, sides_in_index, sides_in_text
+from capstore.resolver.locking.lockfile import reveal
 from capstore.schemas.events import Events
 from capstore.schemas.lock import Lock
 from capstore.schemas.places import LOCK, MANIFEST
@@ -35,7 +36,8 @@ def write_lock(project: Project, options: Options) -> Outcome:
 def _with_both_sides(state: ProjectState) -> ProjectFiles:
     """The files, with the pins of both sides of the lock's merge conflict to choose from."""
     manifest = manifest_of(state, state.texts)
-    both = reveal(merge_sides(state.texts.lock or ""), manifest)
+    sides = sides_in_index(state.project.root) or sides_in_text(state.texts.lock or "")
+    both = reveal(merged(sides), manifest)
     state.project.events.note(f"resolved the merge conflict in {LOCK}")
     return ProjectFiles(state.texts._replace(lock=None), manifest, both)
 

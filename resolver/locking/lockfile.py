@@ -1,7 +1,6 @@
-"""The lock as a file: its keys, its merge conflicts, and the absolute paths that it must not hold."""
+"""The lock as a file: its keys, and the absolute paths that it must not hold."""
 
 import os
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -16,7 +15,6 @@ from capstore.schemas.toml import MERGE_MARKER, parse_toml
 from capstore.store.listing import digest, fingerprint
 
 S = TypeVar("S", bound=Source)
-_CONFLICT = re.compile(r"^<{7}.*?\n(.*?)(?:^\|{7}.*?\n.*?)?^={7}\r?\n(.*?)^>{7}.*?(?:\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
 def stale(causes: list[str], manifest: str = MANIFEST, lock: str = LOCK) -> CheckFailed:
@@ -44,38 +42,6 @@ def parse_lock(text: str, where: str = LOCK) -> Lock:
     lock = validate(Lock, data, where, hint)
     check_lock(lock)
     return lock
-
-
-def merge_sides(text: str) -> Lock:
-    """Both sides of a conflicted lock as one, to be locked again. Where both pin a name, ours is tried first."""
-    sides = []
-    for side in (1, 2):
-        whole = _CONFLICT.sub(rf"\{side}", text)
-        # Git has merged the hunks that did not clash, so either side may list keys that only the other defines.
-        tables = re.split(r"(?m)^(?=\[)", whole)
-        data: dict[str, dict[str, dict[str, object]]] = {"catalogs": {}, "profiles": {}, "capabilities": {}}
-        for table in tables[1:]:
-            try:
-                for section, entries in parse_toml(table, LOCK).items():
-                    for key, entry in entries.items():  # A pin's packages are tables of their own.
-                        data[section][key] = entry | data[section].get(key, {})
-            except (BadInput, KeyError):
-                continue
-        check_version(parse_toml(tables[0], LOCK).get("version"), VERSION, LOCK)
-        sides.append(data)
-    from capstore.schemas.validation import validate  # noqa: PLC0415
-
-    ours, theirs = (validate(Lock, data, LOCK, REGENERATE) for data in sides)
-    pins = theirs.capabilities | ours.capabilities
-    profiles = {}
-    for name, profile in (theirs.profiles | ours.profiles).items():
-        keys = []
-        for parent in (theirs, ours):
-            keys += [key for key in parent.profiles.get(name, profile).members if key in pins]
-        profiles[name] = replace(profile, members=tuple(keys))
-    merged = Lock(catalogs=theirs.catalogs | ours.catalogs, profiles=profiles, capabilities=pins)
-    check_lock(merged)
-    return merged
 
 
 def assemble(profiles: dict[str, tuple[LockedProfile, list[Pin]]], catalogs: dict[str, CatalogPin]) -> Lock:
