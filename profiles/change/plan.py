@@ -23,6 +23,7 @@ from capstore.profiles.transaction.plan import Plan
 from capstore.profiles.transaction.planner import Reconciled, reconcile
 from capstore.profiles.wiring.gaps import gaps
 from capstore.profiles.wiring.git_exclude import drop_lines_of_removed_work_trees
+from capstore.profiles.wiring.hooks import untrusted_after_move
 from capstore.profiles.wiring.layout import lay_out
 from capstore.profiles.wiring.name_overlaps import refuse_hiding
 from capstore.profiles.wiring.next_steps import next_steps
@@ -211,7 +212,7 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
             reconciled = reconcile(steps, goal._replace(left_alone=tracked), receipts, observed)
     for note in reconciled.notes:
         events.note(note)
-    for warning in reconciled.warnings:
+    for warning in (*reconciled.warnings, *untrusted_after_move(state.project, reconciled.moved_items)):
         events.warn(warning)
     clashes = list(reconciled.clashes)
     if intent.kind == "sync":  # It promises that the checkout is exactly what the lock says.

@@ -208,6 +208,7 @@ HOST: Host = Host(
         _hook_entry,
         lacks_tools=("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill"),
         step="trust capstore's entries with /hooks; until then it skips them, and says nothing",
+        step_for_moved="trust those again with /hooks, and have your team do so; until then it skips them in silence",
     ),
     start=_start,
     join_session=_join_session,

@@ -46,6 +46,8 @@ class HookDialect(NamedTuple):
     """The reply at start-up that makes it look for skills again."""
     step: str = ""
     """What its user has to do before it runs a new entry."""
+    step_for_moved: str = ""
+    """For a host that trusts an entry by its position: what its user has to do once one has moved."""
 
     def name_of(self, event: str) -> str | None:
         """The host's name for an event, or None if it has no such event."""

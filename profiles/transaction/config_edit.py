@@ -88,6 +88,16 @@ class ConfigEdit:
             return []
         return [name for name in formats.top_level_servers(self._data) if self.result([name]) is not None]
 
+    def moved_items(self) -> list[str]:
+        """The keys of the list items that move up, since one before them goes."""
+        moved = []
+        for key, old, _ in self.changes:
+            items = self._look_up(key[:-1]) if key[:-1] and old is not None else None
+            if isinstance(items, list) and old in items:
+                moved += [formats.item_key(item) or "an entry" for item in items[items.index(old) + 1 :]]
+        changed = {key[-1] for key, _, _ in self.changes}
+        return [name for name in dict.fromkeys(map(str, moved)) if name not in changed]
+
     def _change(self, key: list[str], present: Any, new: Any, was: Any) -> None:
         self.changes.append((key, present, new))
         if self._is_block and present and was:

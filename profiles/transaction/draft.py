@@ -28,6 +28,7 @@ class PlanDraft:
         self.edited: list[str] = []
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.moved_items: dict[str, list[str]] = {}
         self.made_folders: list[str] = []
         self.vacated: set[str] = set()
         """Places whose content the plan has moved away."""

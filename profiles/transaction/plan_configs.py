@@ -71,6 +71,8 @@ def _plan_file(draft: PlanDraft, place: str, form: str, wanted: list[WantedEntry
 def _report(draft: PlanDraft, edit: ConfigEdit) -> None:
     for name in edit.disowned:
         draft.warnings.append(f"the entry `{name}` in {edit.place} has been edited, so it stays; it is yours now")
+    if moved := edit.moved_items():
+        draft.moved_items[edit.place] = moved
     if edit.receipt["format"] == "block":
         return
     for name in edit.leftovers:

@@ -23,6 +23,8 @@ class Reconciled(NamedTuple):
     """Copies with the user's edits that can stay, because what they were copied from has not changed."""
     notes: list[str]
     warnings: list[str]
+    moved_items: dict[str, list[str]]
+    """For each config file: the items that get another position in their lists."""
 
 
 def reconcile(start: Plan, goal: Goal, old: Receipts, observed: Observed) -> Reconciled:
@@ -36,7 +38,9 @@ def reconcile(start: Plan, goal: Goal, old: Receipts, observed: Observed) -> Rec
     plan_configs(draft)
     _plan_returns(draft)
     _plan_folders(draft)
-    return Reconciled(draft.plan, draft.receipts, draft.clashes, draft.edited, draft.notes, draft.warnings)
+    return Reconciled(
+        draft.plan, draft.receipts, draft.clashes, draft.edited, draft.notes, draft.warnings, draft.moved_items
+    )
 
 
 def _plan_relocations(draft: PlanDraft) -> None:

@@ -2,10 +2,11 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 
 from capstore.profiles.configs.formats import AS_WARNING
 from capstore.profiles.hosts import table
-from capstore.profiles.hosts.host import Host
+from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.places import Folder, Layout, WantedEntry, launcher_for, resolve_place, scope_of
 from capstore.schemas.state import Wiring
@@ -56,6 +57,19 @@ def want_hook_entry(project: Project, host: Host, path: str | None, event: str, 
     if dialect.blocks_on_absence and command.startswith("capstore "):  # A teammate may lack it.
         wanted = wanted._replace(value=dialect.entry(command + AS_WARNING, event), earlier=wanted.value)
     layout.want(place, "json", wanted)
+
+
+def untrusted_after_move(project: Project, moved_items: dict[str, list[str]]) -> Iterator[str]:
+    """A sentence for each host that will no longer trust hooks, because an entry before them goes."""
+    for place, commands in moved_items.items():
+        for host in table.HOSTS.values():
+            dialect, path = host.hook_dialect, scope_of(project, host).hooks
+            if not (dialect and dialect.step_for_moved and path):
+                continue
+            if os.path.realpath(project.path(expand_place(path))) == os.path.realpath(project.path(place)):
+                moved = ", ".join(f"`{command}`" for command in commands)
+                cause = f"{host.name} trusts a hook by its position, and these move up in {place}"
+                yield f"{cause}: {moved}; {dialect.step_for_moved}"
 
 
 def script_folders(project: Project, hosts: list[Host], copy_all: bool, layout: Layout) -> list[Folder]:

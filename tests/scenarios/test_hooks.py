@@ -350,3 +350,16 @@ def test_a_clone_keeps_the_entry_of_an_earlier_release_until_the_manifest_is_edi
 def test_a_new_hook_is_announced_although_another_has_the_same_command(world):
     add_hook(world, "one", "claude", Stop="sh check.sh")
     assert "`two` runs on Stop: sh check.sh" in add_hook(world, "two", "claude", Stop="sh check.sh").err
+
+
+@pytest.mark.parametrize("undo", [("remove", "one"), ("rollback",)])
+def test_the_users_hooks_that_codex_will_no_longer_trust_are_named(world, undo):
+    write(world.project, {".codex/hooks.json": hooks_file(PreToolUse="echo first")})
+    add_hook(world, hosts="codex,gemini", PreToolUse="true")
+    for file, event in ((".codex/hooks.json", "PreToolUse"), (".gemini/settings.json", "BeforeTool")):
+        config = json.loads(world.read(file))
+        config["hooks"][event].append({"hooks": [{"type": "command", "command": "echo last"}]})
+        write(world.project, {file: json.dumps(config)})
+    said = world.run(*undo).err
+    assert "these move up in .codex/hooks.json: `echo last`; trust those again" in said
+    assert said.count("move up") == 1
