@@ -24,7 +24,7 @@ from capstore.profiles.project.receipts import vendored_digests
 from capstore.profiles.transaction import journal
 from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_plugins, outdated_switches
 from capstore.profiles.wiring.name_overlaps import RENAME, hidden_skills, merged_servers, repeated
-from capstore.profiles.wiring.rules import hidden_prose
+from capstore.profiles.wiring.rules import hidden_instructions
 from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.policy.enforce import objections
 from capstore.resolver.trust.recorded import recorded_approvals
@@ -193,8 +193,8 @@ def _member_findings(state: ProjectState) -> Iterator[Finding]:
         yield Finding("overlap", overlap, "remove one of the two", is_problem=False)
     if any(member["kind"] == "rule" for member in members):
         for name in wiring["hosts"]:
-            if hidden := hidden_prose(project, HOSTS[name]):
-                yield Finding("overlap", f"{name} {hidden}", "add those rules to this project too", is_problem=False)
+            if hidden := hidden_instructions(project, HOSTS[name]):
+                yield Finding("overlap", f"{name} {hidden}", "add those to this project too", is_problem=False)
     for gap in wiring_gaps(project, members, wiring):
         yield Finding("gap", gap, "", is_problem=False)
     policy = state.policy(state.texts)

@@ -8,7 +8,7 @@ from capstore.profiles.hosts.host import Host, expand_place
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.places import scope_of
-from capstore.profiles.wiring.rules import hidden_prose
+from capstore.profiles.wiring.rules import hidden_instructions
 from capstore.profiles.wiring.servers import listed_servers, listing_of, server_of, servers_file
 from capstore.profiles.wiring.skill_gaps import SkillGaps
 from capstore.schemas.state import Member, Wiring
@@ -94,7 +94,7 @@ def _of_rule(project: Project, host: Host, member: Member) -> Iterator[str]:
         yield "cannot load a rule on request, so it is always sent, with its condition in words"
     if "inherited_from" in member and host.reads_parents_rules:
         yield "reads the parent's rules too, so it gets an inherited one twice"
-    if hidden := hidden_prose(project, host):
+    if hidden := hidden_instructions(project, host):
         yield hidden
 
 

@@ -101,24 +101,29 @@ def want_rule_setting(project: Project, host: Host, members: list[Member], wirin
 
 def users_setting(project: Project, host: Host) -> Any:
     """What the user's own config says where a project's rules go. The project's setting takes its place."""
-    setting = host.user.rules
-    if project.is_global or not isinstance(setting, RuleSetting):
+    if project.is_global or not isinstance(host.user.rules, RuleSetting):
         return None
-    path = expand_place(setting.file)
-    with suppress(BadInput, OSError):  # The host will say so itself.
-        return formats.look_up(formats.parse(formats.named_by(path), read_text(path), path), list(setting.key))
+    return _stated(expand_place(host.user.rules.file), host.user.rules)
+
+
+def hidden_instructions(project: Project, host: Host) -> str | None:
+    """What the host does with the user's own instructions, if a project's rules take their place."""
+    setting = scope_of(project, host).rules
+    if not isinstance(setting, RuleSetting) or not (own := users_setting(project, host)):
+        return None
+    key = ".".join(map(formats.name_of, setting.key))
+    if scope_of(project, host).takes_rules_as_prose:
+        return f"will use the rules in {setting.file} in place of your own `{key}`, which has any --global rules too"
+    projects = _stated(project.path(setting.file), setting) if setting.default else None
+    if projects and (hidden := [name for name in _as_list(own) if name not in _as_list(projects)]):
+        return f"will not read your {', '.join(hidden)}, since `{key}` in {setting.file} takes the place of your own"
     return None
 
 
-def hidden_prose(project: Project, host: Host) -> str | None:
-    """What the host does with the user's own instructions, if a project's rules take their place."""
-    setting = scope_of(project, host).rules
-    if not isinstance(setting, RuleSetting) or not setting.key[-1].endswith(formats.PROSE_MARK):
-        return None
-    if not users_setting(project, host):
-        return None
-    key = formats.name_of(setting.key[-1])
-    return f"will use the rules in {setting.file} in place of your own `{key}`, which has any --global rules too"
+def _stated(path: str, setting: RuleSetting) -> Any:
+    with suppress(BadInput, OSError):  # The host will say so itself.
+        return formats.look_up(formats.parse(formats.named_by(path), read_text(path), path), list(setting.key))
+    return None
 
 
 def _as_list(value: object) -> list[str]:

@@ -84,6 +84,17 @@ def test_settings_of_the_users_home_that_a_project_would_hide(world):
     assert json.loads(world.read(".gemini/settings.json"))["context"]["fileName"][0] == "NOTES.md"
 
 
+def test_a_teammate_is_told_of_their_files_that_the_projects_list_lacks(world):
+    world.run("add", world.repository("standards", STANDARDS), "--kind", "rule", "--only", "style", "--host", "gemini")
+    teammate = world.teammate()
+    write(teammate.home, {".gemini/settings.json": '{"context": {"fileName": ["AGENTS.md", "GEMINI.md"]}}'})
+    assert "gemini will not read your AGENTS.md, since" in teammate.run("sync").err
+    assert "will not read your AGENTS.md, since" in teammate.run("status").out
+    settings = teammate.read(".gemini/settings.json").replace('"GEMINI.md"', '"GEMINI.md", "AGENTS.md"')
+    write(teammate.project, {".gemini/settings.json": settings})
+    assert "will not read" not in teammate.run("status").out
+
+
 def test_a_clone_replaces_committed_rules_that_are_behind_but_not_edited_ones(world):
     source = world.repository("standards", STANDARDS)
     world.run("add", source, "--kind", "rule", "--only", "style", "--host", "codex")
