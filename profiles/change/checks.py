@@ -1,6 +1,7 @@
 """What a generation has to pass before it is activated. Rollback and switch do this too, from records alone."""
 
 import os
+from collections.abc import Iterator
 
 from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.state import ProjectState
@@ -11,6 +12,7 @@ from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_
 from capstore.profiles.wiring.name_overlaps import check_overlaps, refuse_merging
 from capstore.profiles.wiring.outside_links import outside_links_of
 from capstore.profiles.wiring.personal_gaps import personal_gaps, vendor_gaps
+from capstore.profiles.wiring.server_lists import barred_servers
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import Policy
 from capstore.resolver.trust.approval import Approval
@@ -30,11 +32,18 @@ def check_target(state: ProjectState, generation: Generation, policy: Policy, in
     if generation["number"] != state.active["number"]:
         check_overlaps(project, members, wiring, refuse=intent.kind not in ("rollback", "remove"))
         leaving = [(entry.place, *entry.key) for entry in intent.takeover.entries]
-        unloaded = [*hidden_plugins(project, members, wiring, leaving), *disabled_plugins(project, members, wiring)]
-        for gap in (*unloaded, *outdated_switches(project, wiring), *wiring_gaps(project, members, wiring)):
+        unloaded = [*hidden_plugins(project, members, wiring, leaving), *host_switches(project, members, wiring)]
+        for gap in (*unloaded, *wiring_gaps(project, members, wiring)):
             project.events.warn(gap)
     elif intent.kind == "sync":
         refuse_merging(project, members, wiring)
+
+
+def host_switches(project: Project, members: list[Member], wiring: Wiring) -> Iterator[str]:
+    """What the hosts' own settings turn off, or fail to. Each sentence has its remedy after a semicolon."""
+    yield from disabled_plugins(project, members, wiring)
+    yield from outdated_switches(project, wiring)
+    yield from barred_servers(project, members, wiring)
 
 
 def wiring_gaps(project: Project, members: list[Member], wiring: Wiring) -> list[str]:

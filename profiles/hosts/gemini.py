@@ -149,6 +149,7 @@ HOST: Host = Host(
         packages_folder=f"{_HOME}/.gemini/extensions",
     ),
     expansion=Expansion(("${NAME}", "${NAME:-default}", "$NAME"), takes_cwd=True),
+    server_lists=("mcp.allowed", "mcp.excluded"),
     merges_skills=True,
     trust_step="start it at the project's top, and trust that folder",
     skills_clash_with_commands=True,

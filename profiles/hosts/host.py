@@ -182,6 +182,8 @@ class Host(NamedTuple):
     """Its file of state, the key of the table of folders in that, and the key that says of one that it is trusted."""
     disabled_servers: tuple[str, tuple[str, ...]] | None = None
     """A project's file, and the key of its list of those servers in `servers` that the host is not to start."""
+    server_lists: tuple[str, str] | None = None
+    """In its `servers` files: the dotted keys of the lists of the only servers that it starts, and of those it bars."""
     shell_file_variable: str = ""
     """The variable that names, for its start-up hooks, a file which its shell reads before each command."""
     shell_variables_key: tuple[str, ...] = ()

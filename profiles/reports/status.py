@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from capstore.profiles.actions.sync import sync_from
-from capstore.profiles.change.checks import wiring_gaps
+from capstore.profiles.change.checks import host_switches, wiring_gaps
 from capstore.profiles.change.files import read_files
 from capstore.profiles.change.hidden_files import hidden_files, tracked_links
 from capstore.profiles.change.layers import stack_of
@@ -22,7 +22,7 @@ from capstore.profiles.project.generations import has_skipped
 from capstore.profiles.project.project import Project
 from capstore.profiles.project.receipts import vendored_digests
 from capstore.profiles.transaction import journal
-from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_plugins, outdated_switches
+from capstore.profiles.wiring.installed_plugins import hidden_plugins
 from capstore.profiles.wiring.name_overlaps import RENAME, hidden_skills, merged_servers, repeated
 from capstore.profiles.wiring.rules import hidden_instructions
 from capstore.resolver.pins.pinner import Pinner
@@ -186,7 +186,7 @@ def _member_findings(state: ProjectState) -> Iterator[Finding]:
     for overlap in hidden_plugins(project, members, wiring):
         cause, _, fix = overlap.partition("; ")
         yield Finding("overlap", cause, fix)
-    for switch in (*disabled_plugins(project, members, wiring), *outdated_switches(project, wiring)):
+    for switch in host_switches(project, members, wiring):
         cause, _, fix = switch.partition("; ")
         yield Finding("overlap", cause, fix, is_problem=False)
     for overlap in repeated(project, members, wiring):

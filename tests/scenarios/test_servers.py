@@ -277,3 +277,19 @@ def test_a_probe_that_meets_the_wrong_library_names_the_remedy(world):
     command = ("add", "--mcp", "--as", "old", "--host", "claude", "--", "python3", "-c")
     assert "--with" in world.run(*command, "import json; json.gone", code=7, error="unhealthy").err
     assert "--with" not in world.run(*command, "1 / 0", code=7, error="unhealthy").err
+
+
+@pytest.mark.parametrize("folder", ["project", "home"])
+@pytest.mark.parametrize(
+    ("lists", "remedy"),
+    [
+        ({"allowed": ["other"]}, "add each to `mcp.allowed`"),
+        ({"allowed": ["probe"], "excluded": ["probe"]}, "take each out of `mcp.excluded`"),
+        ({"allowed": ["probe"], "excluded": "probe"}, None),
+    ],
+)
+def test_a_server_that_geminis_own_lists_bar_is_named(world, folder, lists, remedy):
+    write(getattr(world, folder), {".gemini/settings.json": json.dumps({"mcp": lists})})
+    said = world.run("add", FIXTURES / "probe", "--host", "gemini", "--no-health").err
+    assert re.findall(r"gemini will not start `probe`; (.*) in ", said) == ([remedy] if remedy else [])
+    assert ("will not start `probe`" in world.run("status").out) == bool(remedy)
