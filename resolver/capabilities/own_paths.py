@@ -12,6 +12,7 @@ _SPELLINGS = {
     _PLUGIN: r"""(?:process\.env\.|os\.(?:environ|environ\.get|getenv)[\[(]["'])?CLAUDE_PLUGIN_ROOT\b(?:'|:-)?""",
 }
 _ASSIGNMENT = r"\s*(?:(?:export|const|let|var|local|readonly) +)*(\w+)(?: *: *[\w.]+)? *=(?![=>])(.*)"
+_FUNCTION = r"\s*(?:export +)?(?:async +)?(?:def|function) +(\w+)"
 _NAME = r"(?<![\w.'-])\w+\b(?!['=])"
 _STEP_UP = r"\.parent\b|\bdirname\b|(?<![\w.])\.\.(?![\w.])|\bURL\(|\.with_name\b"
 _STEP_DOWN = r"""(?:/ *["']?|, *["'])\.?\w"""
@@ -49,11 +50,16 @@ def own_paths(path: str, script: str) -> OwnPaths:
     depth, writes, builds, highest = path.count("/") + 1, False, False, 0
     # For each name that holds such a path: how many steps it is above the script.
     heights = {_FILE: 0, _FOLDER: 1, _PLUGIN: depth}
+    function = None
     for line in script.splitlines():
+        if ("def " in line or "function " in line) and (heading := re.match(_FUNCTION, line)):
+            function = heading[1]
         is_code = len(line) <= _LONGEST_LINE and not line.lstrip().startswith(("#", "//", "*"))
         if not is_code or not any(word in line for word in (*_SIGNS, *heights)):
             continue
         target, text = _parts_of(line)
+        if text.lstrip().startswith("return "):  # A call of the function then stands for that path.
+            target = function
         if not (used := heights.keys() & re.findall(_NAME, text)):
             if target and target not in (_FILE, _FOLDER):  # It holds something else from here on.
                 heights.pop(target, None)
