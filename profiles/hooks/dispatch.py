@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 LOG = "CAPSTORE_HOOK_LOG"
 """Names a file that gets a line of JSON for each handler that has run."""
+_REFUSALS = ("Permission denied", "EACCES", "Read-only file system", "EROFS")
 
 
 def read_table(path: str) -> "Json":
@@ -141,7 +142,16 @@ def _side_by_side(start: "Starter", jobs: "list[tuple[Json, Json, bytes]]") -> "
             results[place] = 1, "", f"{error.filename}: {error.strerror}"
     wait_for(list(processes.values()))
     results |= {place: process.result for place, process in processes.items() if process.result}
-    return [result_of(jobs[place][1], results[place]) for place in sorted(results)]
+    return [result_of(handler, _explained(hook, results[place])) for place, (hook, handler, _) in enumerate(jobs)]
+
+
+def _explained(hook: "Json", result: "Result") -> "Result":
+    """A handler's result, with the remedy if the store has refused one of its writes."""
+    status, out, err = result
+    if "/objects/" in err and "copied" not in hook["fields"] and any(words in err for words in _REFUSALS):
+        remedy = "if it writes beside its code, `capstore add` it, or its plugin, with --writable"
+        err = f"{err.rstrip()}\ncapstore: `{hook['name']}` runs from the read-only store; {remedy}\n"
+    return status, out, err
 
 
 def _relay(results: "list[Result]") -> int:

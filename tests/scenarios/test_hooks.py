@@ -1,6 +1,7 @@
 """Hooks: written once in Claude's dialect, and run for each host through `hook-run`."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -363,3 +364,12 @@ def test_the_users_hooks_that_codex_will_no_longer_trust_are_named(world, undo):
     said = world.run(*undo).err
     assert "these move up in .codex/hooks.json: `echo last`; trust those again" in said
     assert said.count("move up") == 1
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write everywhere")
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+def test_a_hook_whose_write_the_store_refuses_is_given_the_remedy(world, host):
+    add_hook(world, hosts=host, Stop=': > "$CLAUDE_PLUGIN_ROOT/log"')
+    assert "`one` runs from the read-only store" in fire(world, host, "Stop").text
+    world.run("add", "one", "--writable")
+    assert "read-only" not in fire(world, host, "Stop").text
