@@ -24,4 +24,7 @@ def place(draft: MemberDraft) -> None:
         return
     for part, what in {"hooks": "hooks", "lsp": "language servers"}.items():
         if names := pin.plugin.get(part):
-            draft.events.warn(f"the plugin `{pin.name}` has {what}, which are not activated: {', '.join(names)}")
+            draft.events.warn(
+                f"the plugin `{pin.name}` has {what}, which are not activated: {', '.join(names)};"
+                f" `capstore info {pin.name}` says how to turn them on"
+            )
