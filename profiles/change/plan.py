@@ -78,7 +78,7 @@ def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
         _note_personal_layer_left_behind(state)
     if target.root and is_another:
         new_members = _new_members(state, generation)
-        _announce(state, new_members, generation["wiring"])
+        _announce(state, new_members, generation["wiring"], intent)
         if intent.kind in ("add", "import", "edit"):
             from capstore.profiles.change.script_warnings import warn_of_scripts  # noqa: PLC0415 - quick commands add none
 
@@ -122,14 +122,20 @@ def _follow_plugin_data(state: ProjectState, members: list[Member], wiring: Wiri
         tell_of_plugin_data(state.project, old, members, hosts, restored)
 
 
-def _announce(state: ProjectState, members: list[Member], wiring: Wiring) -> None:
+def _announce(state: ProjectState, members: list[Member], wiring: Wiring, intent: Intent) -> None:
     """Show the hooks that are new, and what the hosts cannot take of the members."""
     events = state.project.events
     running = {(one["name"], handler["key"]) for one in state.active_members() for handler in one.get("handlers", ())}
     for member in {member["key"]: member for member in members}.values():
-        for handler in member.get("handlers", ()):
-            if (member["name"], handler["key"]) not in running:
-                events.warn(f"`{member['name']}` runs on {handler['summary']}")
+        name = member["name"]
+        new = [handler for handler in member.get("handlers", ()) if (name, handler["key"]) not in running]
+        if intent.kind == "import" and len(new) > 1:  # The host ran them before, or an approval lists them.
+            hooked = ", ".join(dict.fromkeys(handler["event"] for handler in new))
+            owner = member.get("part_of", name)
+            events.warn(f"`{name}` runs on {hooked}; `capstore info {owner}` lists its {len(new)} handlers")
+        else:
+            for handler in new:
+                events.warn(f"`{name}` runs on {handler['summary']}")
     for gap in gaps(state.project, members, wiring, state.active_members()):
         events.warn(gap)
 

@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from support.hooks import hooks_file
 from support.world import skills, write
 
 
@@ -121,3 +122,13 @@ def test_line_ends_alone_are_no_edit_of_claudes_copy(world, text, differs):
     records = {"far@acme": [{"installPath": str(write(world.home / "copy", {"run.cmd": text}))}]}
     write(world.home, {".claude/plugins/installed_plugins.json": json.dumps({"plugins": records})})
     assert ("differs from the copy" in world.run("import").err) == differs
+
+
+def test_a_plugins_many_hooks_are_one_line(world):
+    world.pose_as_github()
+    world.commit(world.top / "acme/far", {"hooks/hooks.json": hooks_file(Stop="echo one", SessionStart="echo two")})
+    list_it(world)
+    install(world, world.project, release(world, 1))
+    said = world.run("import").err
+    assert (said.count("`far-hooks` runs on"), "info far` lists its 2 handlers" in said) == (1, True)
+    assert "echo two" in world.run("info", "far").out
