@@ -1,6 +1,7 @@
 """Inside a container: activating the image's profile, as the user's own set. The mounted project is left as it is."""
 
 import os
+from contextlib import suppress
 from typing import TypedDict, cast
 
 from capstore.profiles.change.commit import commit
@@ -8,8 +9,11 @@ from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.plan import plan
 from capstore.profiles.change.state import changing
 from capstore.profiles.change.target import Lineage, Target, successor
+from capstore.profiles.hosts.host import RuleSetting, expand_place
+from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.locate import enclosing_project, global_root
 from capstore.profiles.project.project import Options, Project
+from capstore.profiles.wiring.rules import ACTIVE_RULES
 from capstore.profiles.wiring.shell import write_startup_file
 from capstore.schemas.events import Events
 from capstore.schemas.places import IMAGE_STORE, LOCK, MANIFEST
@@ -53,12 +57,27 @@ def activate_image(project: Project, *, health: bool = False) -> None:
         if state.receipts["newest"]:  # Another process came first.
             return
         write_startup_file(project.store)
+        _link_rules_for_mounted_projects(project, environment)
         reviewed_when_built = Review(approvals={}, unapproved=[])
         generation = successor(state, environment, record["profile"], reviewed_when_built, Lineage(None, None))
         target = Target(
             generation, project.stored_texts(environment["files"]), Root(objects=record["objects"], mirrors=[])
         )
         commit(state, plan(state, target, Intent("sync", record["profile"])))
+
+
+def _link_rules_for_mounted_projects(project: Project, environment: Environment) -> None:
+    """A project's list of rule files takes the place of the user's, and names one that only a sync makes.
+
+    Such a host also tries each name from its own folder, so that is where it finds the image's rules.
+    """
+    for name in environment["wiring"]["hosts"]:
+        setting = HOSTS[name].user.rules
+        if isinstance(setting, RuleSetting) and setting.start:
+            link = f"{expand_place(setting.start)}/{ACTIVE_RULES}"
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            with suppress(FileExistsError):  # The home folder was kept from another image.
+                os.symlink(project.path(ACTIVE_RULES), link)
 
 
 def _record() -> StartRecord:

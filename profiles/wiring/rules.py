@@ -17,6 +17,7 @@ from capstore.schemas.text import read_text
 
 JOINED_RULES = "RULES.md"
 """In a farm: all of its rules, as plain text."""
+ACTIVE_RULES = f"{STATE_FOLDER}/current/{JOINED_RULES}"
 PROSE_LABEL = "rules"
 
 
@@ -87,7 +88,7 @@ def want_rule_setting(project: Project, host: Host, members: list[Member], wirin
     if setting.default:
         for name in _as_list(users_setting(project, host) or list(setting.default)):
             layout.want(place, form, WantedEntry([*setting.key, name], name, implied=True))
-    path = f"{STATE_FOLDER}/current/{JOINED_RULES}"
+    path = ACTIVE_RULES
     if "vendored" in wiring:
         path = f"{VENDOR_FOLDER}/{JOINED_RULES}"
     if "parents" in wiring and not host.reads_parents_rules:  # It tries the path in each folder above, too.

@@ -25,6 +25,13 @@ os.environ.update(ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
 subprocess.run(["claude", "-p", "hi", "--permission-mode", "default"], stdin=subprocess.DEVNULL, check=True)
 print(model.requests)
 """
+GEMINIS_TURN = """import os, subprocess
+from capstore.profiles.host_tests.mock_model import MockModel
+model = MockModel(None)
+os.environ.update(GOOGLE_GEMINI_BASE_URL=model.url, GEMINI_API_KEY="dummy", GEMINI_CLI_TRUST_WORKSPACE="true")
+subprocess.run(["gemini", "-m", "gemini-2.5-pro", "-p", "hi"], stdin=subprocess.DEVNULL, check=True)
+print(model.requests[-1])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +77,22 @@ def test_two_machines_build_one_digest_in_which_claude_has_everything(author):
     reading = (RUN_MODULE[0], "-c", READ_IN_A_TURN, "/home/agent/.claude/skills/greet/words.md")
     assert "Good morrow." in call(author, "podman", "run", "--rm", "--network=none", *mounted, "agent", *reading).stdout
     assert call(author, "podman", "run", "--rm", "--network=none", "agent", "id", "-u").stdout == "1000\n"
+
+
+def test_gemini_gets_a_rule_once_in_a_mounted_clone(author):
+    project = write(author.top / "with-rule", {"style.md": "Use plain words.", "capstore.image.toml": ""})
+    author.run("add", "./style.md", "--host", "gemini", cwd=project)
+    build = ("image", "--host", HOSTS[2], "--base", author.project / "base.tar.gz", "--output", "../rule.tar")
+    author.run(*build, "--tag", "rule", cwd=project)
+    shutil.rmtree(project / ".capstore")
+    settings = json.loads((project / ".gemini/settings.json").read_text())
+    settings["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+    write(project, {".gemini/settings.json": json.dumps(settings)})
+    call(author, "chmod", "-R", "a+rX", project)
+    call(author, "podman", "load", "--input", "../rule.tar")
+    mounted = ("--volume", f"{project}:/work:ro", "--workdir", "/work")
+    sent = call(author, "podman", "run", "--rm", "--network=none", *mounted, "rule", RUN_MODULE[0], "-c", GEMINIS_TURN)
+    assert sent.stdout.count("Use plain words.") == 1
 
 
 def test_the_matrix_passes_for_three_hosts(author):
