@@ -68,7 +68,10 @@ def server_request(
             " If one is a secret, write it as ${NAME} before you import"
         )
     if dropped := [key for key in unknown if entry[key]]:
-        warnings.append(f"{where}: left out the settings {', '.join(dropped)} of `{name}`")
+        warnings.append(
+            f"{where}: left out the settings {', '.join(dropped)} of `{name}`;"
+            " to keep a host's own, such as a timeout, add it to capstore's entry in that host's config"
+        )
     return ServerRequest(request, warnings)
 
 
