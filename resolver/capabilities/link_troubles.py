@@ -60,7 +60,7 @@ def link_troubles(files: Files) -> Iterator[str]:
     uses = {path: own_paths(path, text.decode(errors="replace")) for path, text in scripts.items()}
     if writing := [path for path, use in uses.items() if use.writes_inside]:
         yield f"seems to write into its own folder in {writing[0]}, and the store is read-only"
-    if climbing := [path for path, use in uses.items() if use.steps_above >= _STEPS_TO_PROJECT]:
+    if climbing := [path for path, use in uses.items() if use.steps_above >= _STEPS_TO_PROJECT or use.asks_git]:
         yield f"seems to look for the project above its own folder in {climbing[0]}, and would find the store"
 
 

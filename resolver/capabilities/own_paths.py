@@ -31,6 +31,8 @@ _ENTERS = r"""(?:^|[;&])\s*cd +"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
 _WRITES_HERE = r"""(?m)^[^#\n'"]*(?:"[^"\n]*"[^#\n'"]*)*(?:\s>>?|\bmkdir -p|\btouch) *"?[A-Za-z._]"""
 _BUILDS = r"\buv\b[^|;&\n]* (?:run|sync|venv)\b(?![^|;&\n]*--(?:script|no-project))| -m venv\b|\bcargo (?:run|build)\b"
 _BUILDS_THERE = r"""(?:--directory|--project|--manifest-path|venv)[ =]+"?\$(?:\{?|\(dirname "?\$\{?)PATH"""
+_ASKS_GIT = r"\bgit\b[^|;&\n]*\brev-parse --show-toplevel"
+_ASKS_GIT_THERE = r"""\bgit -C "?\$(?:\{?|\(dirname "?\$\{?)PATH[^|;&\n]*\brev-parse --show-toplevel"""
 _LONGEST_LINE = 400
 
 
@@ -41,13 +43,16 @@ class OwnPaths(NamedTuple):
     """How far above that folder it looks."""
     builds_inside: bool = False
     """Whether it has a tool such as uv make an environment in that folder, without which it cannot start."""
+    asks_git: bool = False
+    """Whether it asks git for the repository around that folder."""
 
 
 def own_paths(path: str, script: str) -> OwnPaths:
     """`path` is the script's place within that folder."""
     if not any(sign in script for sign in _SIGNS):
         return OwnPaths()
-    depth, writes, builds, highest = path.count("/") + 1, False, False, 0
+    depth, highest = path.count("/") + 1, 0
+    writes = builds = asks_git = False
     # For each name that holds such a path: how many steps it is above the script.
     heights = {_FILE: 0, _FOLDER: 1, _PLUGIN: depth}
     function = None
@@ -69,17 +74,14 @@ def own_paths(path: str, script: str) -> OwnPaths:
             height = depth
         highest = max(highest, height)
         marked = _with_mark(text, used)
-        if height <= depth and re.search(_WRITES, marked):
-            writes = True
-        elif height <= depth and re.search(_ENTERS, marked):
-            writes = writes or bool(re.search(_WRITES_HERE, script.partition(line)[2] + "\n" + line))
-        if height <= depth and re.search(_ENTERS, marked):
-            builds = builds or bool(re.search(_BUILDS, line + script.partition(line)[2]))
-        elif height <= depth and re.search(_BUILDS_THERE, marked):
-            builds = builds or bool(re.search(_BUILDS, line))
+        run_there = line + script.partition(line)[2] if re.search(_ENTERS, marked) else ""
+        asks_git = asks_git or bool(re.search(_ASKS_GIT_THERE, marked) or re.search(_ASKS_GIT, run_there))
+        if height <= depth:
+            writes = writes or bool(re.search(_WRITES, marked) or re.search(_WRITES_HERE, run_there))
+            builds = builds or bool(re.search(_BUILDS, line if re.search(_BUILDS_THERE, marked) else run_there))
         if target and not re.search(_NO_LONGER_A_PATH, text):
             heights[target] = height - len(re.findall(_STEP_DOWN, text))
-    return OwnPaths(writes, max(highest - depth, 0), builds)
+    return OwnPaths(writes, max(highest - depth, 0), builds, asks_git)
 
 
 def _parts_of(line: str) -> tuple[str | None, str]:

@@ -33,3 +33,16 @@ from capstore.resolver.capabilities.own_paths import OwnPaths, own_paths
 )
 def test_a_script_is_read_for_writes_and_for_how_far_it_climbs(script, writes, steps_above):
     assert own_paths("scripts/one", script) == OwnPaths(writes, steps_above)
+
+
+@pytest.mark.parametrize(
+    ("script", "asks"),
+    [
+        ('cd "$(dirname "$0")"\nTOP=$(git rev-parse --show-toplevel)', True),
+        ('HERE=$(dirname "$0")\nTOP=$(git -C "$HERE" rev-parse --show-toplevel)', True),
+        ('HERE="$(cd "$(dirname "$0")" && pwd)"\nTOP=$(git rev-parse --show-toplevel)', False),
+        ('TOP=$(git rev-parse --show-toplevel)\ncd "$(dirname "$0")"', False),
+    ],
+)
+def test_a_script_may_ask_git_for_the_repository_around_itself(script, asks):
+    assert own_paths("scripts/one", script).asks_git == asks
