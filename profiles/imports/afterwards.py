@@ -74,10 +74,14 @@ def _warn_of_differing_skills(
     project: Project, addition: Addition, digests: dict[str, str | None], outcome: Outcome
 ) -> None:
     _, farm = outcome.farms[addition.profile]
+    generated = []
     for name, before in digests.items():
         if name not in addition.requests:
             continue
         if before == digest_at(project.store.path(f"{farm}/skills/{name}"), as_copied=True):
+            continue
+        if not addition.requests[name].git and (addition.requests[name].path or "").partition("/")[0] in GENERATORS:
+            generated.append(f"`{name}`")
             continue
         cause = (
             "had front matter that not every host loads, files that git ignores, or no word of its pinned packages;"
@@ -85,6 +89,8 @@ def _warn_of_differing_skills(
         )
         if addition.requests[name].git:
             cause = "was older, edited or not loadable; to keep an edit, make it again with `capstore patch`"
-        elif (addition.requests[name].path or "").partition("/")[0] in GENERATORS:
-            cause = "was older, or was adapted to its host"
         project.events.warn(f"`{name}` differs from the copy that was installed: that {cause}")
+    if generated:
+        project.events.warn(
+            f"the generated copies of these were older, or were adapted to their hosts: {', '.join(generated)}"
+        )

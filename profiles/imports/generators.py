@@ -12,12 +12,13 @@ from capstore.profiles.imports.imported import Imported
 from capstore.profiles.wiring.detection import Detector
 from capstore.resolver.capabilities.finder import find
 from capstore.resolver.capabilities.frontmatter import read_document
-from capstore.resolver.capabilities.rules import RULE_FILES, read_rule, rule_at
+from capstore.resolver.capabilities.rules import RULE_FILES, rule_at
 from capstore.resolver.requests.locate import locate
 from capstore.schemas.manifest import Request
 from capstore.schemas.places import is_within
 from capstore.schemas.rule import is_rule_file
 from capstore.schemas.text import read_text
+from capstore.store import disk
 from capstore.store.sources.protocol import Opened
 from capstore.store.tree import join
 
@@ -89,10 +90,12 @@ def _take_rule(
     with imported.entry(found.name, where):
         if found.error:
             raise found.error
-        if content := opened.tree.get(file):
-            _check_is_for_all(read_document(content, file).fields)
+        content = opened.tree.get(file)
+        assert content
+        document = read_document(content, file)
+        _check_is_for_all(document.fields)
         imported.want(found.name, replace(source, path=opened.path_of(source, found.folder), file=found.file), where)
-        for copy in _files_with(imported, read_rule(opened.tree, file).body):
+        for copy in _files_with(imported, document.body, os.path.basename(file)):
             imported.project.events.warn(
                 f"{copy} has rules that {generator.name} wrote there, so a host that reads it gets those twice:"
                 " delete them there"
@@ -106,11 +109,15 @@ def _check_is_for_all(fields: dict[str, Any]) -> None:
         raise CannotKeep("its `targets` name only some hosts")
 
 
-def _files_with(imported: Imported, text: str) -> list[str]:
-    """The project's instruction files that hold a rule's text."""
-    names = dict.fromkeys([*RULE_FILES, *(f"{host.name.upper()}.md" for host in HOSTS.values())])
-    words = " ".join(text.split())
-    return [name for name in names if words in " ".join((read_text(imported.project.path(name)) or "").split())]
+def _files_with(imported: Imported, text: str, file_name: str) -> list[str]:
+    """The project's instruction files that hold a rule's text, and the hosts' rules that are named after its file."""
+    stem, words = os.path.splitext(file_name)[0], " ".join(text.split())
+    names = [*RULE_FILES, *(f"{host.name.upper()}.md" for host in HOSTS.values())]
+    for folder in (host.project.rules for host in HOSTS.values() if isinstance(host.project.rules, str)):
+        present = disk.names_in(imported.project.path(folder))
+        names += [f"{folder}/{name}" for name in present if name.startswith(f"{stem}.")]
+    paths = {name: imported.project.path(name) for name in names}
+    return [name for name, path in paths.items() if words and words in " ".join((read_text(path) or "").split())]
 
 
 def _take_servers(imported: Imported, folder: str, generator: Generator) -> list[str]:

@@ -341,7 +341,7 @@ def call_claudes_copies(world, name, *keys):
 def test_plugins_clash_by_the_names_in_their_manifests(world):
     installed_by_claude(world, {"enabledPlugins": {"other@acme": True}})
     call_claudes_copies(world, "kit", "kit@acme", "other@acme")
-    assert "would load only one of it and `other@acme`" in world.run("import", code=None).err
+    assert "would then load only one of it and `other@acme`" in world.run("import", code=None).err
     write(world.project, {".claude/settings.json": None})
     assert "it has installed `other@acme` itself" in world.run("add", "acme/market", "--host", "claude").err
 
@@ -615,3 +615,16 @@ def test_a_plugin_stays_if_claude_has_another_marketplaces_of_its_name(world):
     installed["plugins"]["kit@elsewhere"] = [{"scope": "user"}]
     records.write_text(json.dumps(installed))
     assert "only one of it and `kit@elsewhere`" in world.run("import", code=2, error="bad-input").err
+
+
+def test_the_files_that_rulesync_has_generated_are_named(world):
+    rules = {"root": "Ask @alice first.\n", "style": "Use plain words.\n"}
+    files = {f".rulesync/rules/{name}.md": f'---\ntargets: ["*"]\n---\n{text}' for name, text in rules.items()}
+    files |= {"CLAUDE.md": rules["root"], ".claude/rules/style.md": rules["style"], ".claude/rules/own.md": "Mine."}
+    for name in "ab":
+        files[f".rulesync/skills/{name}/SKILL.md"] = skill(name)
+        files[f".claude/skills/{name}/SKILL.md"] = skill(name, "Adapted.")
+    write(world.project, files)
+    said = world.run("import", "--host", "claude").err
+    assert re.findall(r"(\S+) has rules that rulesync wrote", said) == ["CLAUDE.md", ".claude/rules/style.md"]
+    assert "adapted to their hosts: `a`, `b`" in said
