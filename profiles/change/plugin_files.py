@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from capstore.resolver.capabilities.own_packages import without_samples
+from capstore.resolver.capabilities.script_imports import is_test
 from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Member
 from capstore.schemas.text import MANIFEST_LIMIT
@@ -19,15 +21,28 @@ _IN_PLUGIN = rb"""(?:CLAUDE_PLUGIN_ROOT|/share/[\w.-]+)\}*"?/([\w./-]*\w)"""
 _SCRIPT = rb"(?<![\w./-])[\w./-]{1,200}\.(?:sh|py|[cm]?[jt]s)\b"
 
 
-def shared_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:
-    """Each plugin with the scripts outside its skills that the agent runs: its programs, and those it is led to."""
+def plugins_files(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:
+    """Each plugin with all of its files."""
     for member in members:
         links, name = member["links"], member["name"]
         source = links.get(f"plugins/{name}") or links.get(f"share/{name}")
         is_plugin = "part_of" not in member and (member["kind"] == "bundle" or "native" in member)
-        if not (source and is_plugin and member["hash"]):
-            continue
-        files = {path: file for path, file in walk(store.path(source)) if file.is_regular}
+        if source and is_plugin and member["hash"]:
+            yield member, {path: file for path, file in walk(store.path(source)) if file.is_regular}
+
+
+def possibly_used(files: Files) -> Files:
+    """All of a plugin's files but its tests, its examples and the prose that no host loads."""
+    return {
+        path: file
+        for path, file in without_samples(files).items()
+        if not is_test(path) and (path.startswith(_LOADED) or not path.endswith(".md"))
+    }
+
+
+def shared_scripts(plugins: list[tuple[Member, Files]]) -> Iterator[tuple[Member, Files]]:
+    """Each plugin with the scripts outside its skills that the agent runs: its programs, and those it is led to."""
+    for member, files in plugins:
         texts = [path for path in files if path.startswith(_LOADED) and path.endswith(".md")]
         reached = _reached_from(files, [*texts, *(path for path in files if path.startswith("bin/"))])
         scripts = [path for path in reached if not path.startswith("skills/") and not path.endswith(".md")]

@@ -6,13 +6,26 @@ from contextlib import suppress
 from typing import Any
 
 from capstore.profiles.change.hidden_programs import hidden_programs
-from capstore.profiles.change.plugin_files import COMMAND_LINES, hook_scripts, line_of, lone_texts, shared_scripts
+from capstore.profiles.change.plugin_files import (
+    COMMAND_LINES,
+    hook_scripts,
+    line_of,
+    lone_texts,
+    plugins_files,
+    possibly_used,
+    shared_scripts,
+)
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.generations import active_farm
-from capstore.resolver.capabilities.link_troubles import link_troubles, searched_skill_folder, searching_in_home
+from capstore.resolver.capabilities.link_troubles import (
+    link_troubles,
+    naming_installed_plugins,
+    searched_skill_folder,
+    searching_in_home,
+)
 from capstore.schemas.events import Events
 from capstore.schemas.places import SKILL_FILE
 from capstore.schemas.state import Generation, Member
@@ -25,7 +38,8 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
     store, events, wiring = state.project.store, state.project.events, generation["wiring"]
     has_links = wiring["link_mode"] == "link" and any(HOSTS[name].follows_links for name in wiring["hosts"])
     unseen = {member["key"] for member in new_members if member["kind"] == "skill"}
-    with_files = [*lone_texts(store, new_members), *shared_scripts(store, new_members)]
+    plugins = list(plugins_files(store, new_members))
+    with_files = [*lone_texts(store, new_members), *shared_scripts(plugins)]
     for farm in filter(None, generation["farms"].values()):
         members = state.members(farm)
         skills = [member for member in members if member["key"] in unseen]
@@ -38,10 +52,7 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
         if has_links and member["hash"]:
             for trouble in link_troubles(files):
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
-        if "native" in member:
-            _warn_of_searches(events, member, files)
-    for member, files in hook_scripts(store, new_members):
-        _warn_of_searches(events, member, files)
+    _warn_of_searches(events, [*with_files, *hook_scripts(store, new_members)], plugins)
     if hidden := hidden_programs(state.project, active_farm(state.active), active_farm(generation)):
         events.warn(hidden)
     for sentence in offered_to_models(store, new_members, wiring["hosts"]):
@@ -79,16 +90,25 @@ def _warn_of_searches_among_links(events: Events, store: Store, members: list[Me
         )
 
 
-def _warn_of_searches(events: Events, member: Member, files: Files) -> None:
-    """Warn of a plugin's part that expects plugins to be where their host's own installer puts them."""
-    for host in HOSTS.values():
+def _warn_of_searches(events: Events, parts: list[tuple[Member, Files]], plugins: list[tuple[Member, Files]]) -> None:
+    """Warn of what expects plugins to be where their host's own installer puts them.
+
+    A plugin with no such part is searched whole, since a file may be run in ways that cannot be traced.
+    """
+    for host in (host for host in HOSTS.values() if host.plugin_records):
         folder = host.plugin_records.rpartition("~/")[2].replace("}", "")
-        if folder and (path := searching_in_home(files, folder)):
+        native = [(part, files) for part, files in parts if "native" in part]
+        found = [(part, path) for part, files in native if (path := searching_in_home(files, folder))]
+        named = {part.get("part_of", part["name"]) for part, _ in found}
+        for plugin, files in plugins:
+            if plugin["name"] not in named and (path := naming_installed_plugins(possibly_used(files))):
+                found.append((plugin, path))
+        for member, path in found:
             where = "its command" if path == COMMAND_LINES else path
             events.warn(
                 f"{_called(member)} seems to look for a plugin's files under ~/{os.path.dirname(folder)} in {where},"
-                f" and will not find capstore's; `capstore patch {member.get('part_of', member['name'])}` can turn"
-                " that to ${CLAUDE_PLUGIN_ROOT}"
+                f" and will not find capstore's; if it means its own, `capstore patch"
+                f" {member.get('part_of', member['name'])}` lets you point it to ${{CLAUDE_PLUGIN_ROOT}}"
             )
 
 

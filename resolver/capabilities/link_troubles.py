@@ -31,6 +31,8 @@ _COMMAND_LINE = b"process.argv[1]"
 _NO_GUARD = rb"^\s*(?://|/?\*)|argv\[1\][^;&|]{0,12}\.(?:endsWith|includes)\(|basename\(process"
 """A comment, or a look at the name alone."""
 _OWN_ADDRESS = rb"import\.meta\.(?:url|filename)|pathToFileURL|fileURLToPath|__filename"
+_INSTALLED_PLUGINS = rb"""plugins(?:/|["'] *[,/] *["'])(?:cache|marketplaces)(?![\w.-])|installed_plugins\.json"""
+_COMMENT = rb"\s*(?:#|//|/?\*)"
 _NEAR = 12
 _STEPS_TO_PROJECT = 3
 """From a skill in a folder such as .claude/skills."""
@@ -85,6 +87,16 @@ def searching_in_home(files: Files, folder: str) -> str | None:
             patterns = in_text if suffix in (".md", ".sh") else in_program
             if os.path.dirname(folder) in text and re.search("|".join(patterns), text):
                 return path
+    return None
+
+
+def naming_installed_plugins(files: Files) -> str | None:
+    """The first file that names where Claude's installer keeps or lists plugins, however it finds the folder above."""
+    for path, file in sorted(files.items(), key=lambda item: (item[0].endswith(".md"), item[0])):
+        text = file.read() if file.size <= MANIFEST_LIMIT else b""
+        lines = [line for line in text.splitlines() if b"plugins" in line] if b"plugins" in text else []
+        if any(re.search(_INSTALLED_PLUGINS, line) and not re.match(_COMMENT, line) for line in lines):
+            return path
     return None
 
 

@@ -26,7 +26,7 @@ _NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lock
 
 def script_files(tree: Tree, folder: str) -> Files:
     """The files that a skill may run, by their paths within it."""
-    return _its_own(_regular_files(tree, folder))
+    return without_samples(_regular_files(tree, folder))
 
 
 def _regular_files(tree: Tree, folder: str) -> Files:
@@ -34,14 +34,14 @@ def _regular_files(tree: Tree, folder: str) -> Files:
     return {path[start:]: file for path, file in tree.under(folder).items() if file.is_regular}
 
 
-def _its_own(files: Files) -> Files:
+def without_samples(files: Files) -> Files:
     return {path: file for path, file in files.items() if not _NOT_ITS_OWN.search(path)}
 
 
 def files_it_may_run(tree: Tree) -> Files:
     """A skill's `script_files`, and the programs in its other folders that its instructions name."""
     everything = _regular_files(tree, "")
-    files = _its_own(everything)
+    files = without_samples(everything)
     others = {path: file for path, file in everything.items() if path not in files}
     programs = [path for path, file in others.items() if file.kind == EXECUTABLE or path.endswith(".sh")]
     if programs and (text := files.get(SKILL_FILE)):

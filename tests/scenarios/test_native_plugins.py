@@ -572,6 +572,23 @@ def test_a_hook_that_looks_among_claudes_own_plugins_is_named(world, command, wh
     assert re.findall(r"files under ~/.claude in (.*), and will not", said) == ([where] if where else [])
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "is_named"),
+    [
+        ("scripts/wrapper.txt", 'const base = join(configDir, "plugins", "cache", "kit");', True),
+        ("scripts/line.sh", 'base="$cfg/plugins/cache/kit"', True),
+        ("commands/setup.md", "Stop unless installed_plugins.json has it.", True),
+        ("scripts/line.sh", "# It may lie in plugins/cache.\ncat plugins/cache.md", False),
+        ("README.md", "Claude puts it into ~/.claude/plugins/cache/kit.", False),
+        ("tests/line.sh", 'base="$cfg/plugins/cache/kit"', False),
+    ],
+)
+def test_any_file_that_a_plugin_may_use_is_searched_for_claudes_records(world, file, text, is_named):
+    source = world.repository("kit", plugin("kit", {"commands/go.md": "Go.", file: text}))
+    said = world.run("add", source, "--all", "--host", "claude").err
+    assert re.findall(r"files under ~/.claude in (.*), and will not", said) == ([file] if is_named else [])
+
+
 @pytest.mark.parametrize("hosts", ["claude", "codex"])
 def test_a_script_outside_the_skills_that_does_nothing_through_a_link_is_named_if_a_text_runs_it(world, hosts):
     guarded = "if (fileURLToPath(import.meta.url) === process.argv[1]) main()"
