@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 LOG = "CAPSTORE_HOOK_LOG"
 """Names a file that gets a line of JSON for each handler that has run."""
 _REFUSALS = ("Permission denied", "EACCES", "Read-only file system", "EROFS")
+_NOT_EXECUTABLE = 126
 
 
 def read_table(path: str) -> "Json":
@@ -141,14 +142,15 @@ def _side_by_side(start: "Starter", jobs: "list[tuple[Json, Json, bytes]]") -> "
         except OSError as error:
             results[place] = 1, "", f"{error.filename}: {error.strerror}"
     wait_for(list(processes.values()))
-    results |= {place: process.result for place, process in processes.items() if process.result}
-    return [result_of(handler, _explained(hook, results[place])) for place, (hook, handler, _) in enumerate(jobs)]
+    results |= {place: _explained(jobs[place][0], one.result) for place, one in processes.items() if one.result}
+    return [result_of(jobs[place][1], results[place]) for place in sorted(results)]
 
 
 def _explained(hook: "Json", result: "Result") -> "Result":
     """A handler's result, with the remedy if the store has refused one of its writes."""
     status, out, err = result
-    if "/objects/" in err and "copied" not in hook["fields"] and any(words in err for words in _REFUSALS):
+    is_refused = status != _NOT_EXECUTABLE and "/objects/" in err and any(words in err for words in _REFUSALS)
+    if is_refused and "copied" not in hook["fields"]:
         remedy = "if it writes beside its code, `capstore add` it, or its plugin, with --writable"
         err = f"{err.rstrip()}\ncapstore: `{hook['name']}` runs from the read-only store; {remedy}\n"
     return status, out, err

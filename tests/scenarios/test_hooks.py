@@ -373,3 +373,10 @@ def test_a_hook_whose_write_the_store_refuses_is_given_the_remedy(world, host):
     assert "`one` runs from the read-only store" in fire(world, host, "Stop").text
     world.run("add", "one", "--writable")
     assert "read-only" not in fire(world, host, "Stop").text
+
+
+def test_a_script_that_is_not_executable_is_not_put_down_to_the_store(world):
+    files = {"hooks.json": hooks_file(Stop='true && "$CLAUDE_PLUGIN_ROOT/run.sh"'), "run.sh": "true"}
+    world.run("add", world.repository("one", files), "--host", "claude")
+    said = fire(world, "claude", "Stop").text
+    assert ("Permission denied" in said, "read-only" in said) == (True, False)
