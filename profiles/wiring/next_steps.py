@@ -13,7 +13,9 @@ from capstore.store.facts import find_program
 
 def next_steps(project: Project, old: list[Member], new: list[Member], before: Wiring, wiring: Wiring) -> list[str]:
     hosts = [HOSTS[name] for name in wiring["hosts"]]
-    steps = [*_restarts(hosts, old, new), *_for_subagents(project, hosts, old, new), *_renamed_parts(old, new)]
+    steps = [*_restarts(hosts, old, new), *_for_subagents(project, hosts, old, new)]
+    if not all(host.takes_plugins for host in hosts):  # Those keep the plugin's own names.
+        steps += _renamed_parts(old, new)
     if (python := _shells_python(new)) and python != _shells_python(old):
         steps.append(f"where a project has no Python of its own, `python` in the agent's shell is now {python}")
     steps += _for_hooks(hosts, before, wiring)
