@@ -12,7 +12,7 @@ from capstore.resolver.capabilities.plugin_finder import plugin_around
 from capstore.resolver.capabilities.references import plugin_root
 from capstore.schemas.errors import BadInput
 from capstore.schemas.settings import Limits
-from capstore.store.origins import is_ignored, matching_ignore_rules
+from capstore.store.origins import holding_tracked, is_ignored, matching_ignore_rules
 from capstore.store.trees.folder import FolderTree
 
 
@@ -33,8 +33,10 @@ class RepositorySkills:
         project = self._project
         if (folder := os.path.dirname(place)) not in self._hosts_folders:
             return f"a host's folder only links to {folder}, where other things may expect it"
-        if matching_ignore_rules(project.root, [f"{home}/"]):  # Nothing there is shared, and all of it is taken.
-            return None
+        if matching_ignore_rules(project.root, [f"{home}/"]):
+            if holding_tracked(project.root, [place]):
+                return f"git would no longer have it, since it ignores {ADOPTED}/; change that rule, and import again"
+            return None  # It is not shared now either, and all of it is taken.
         if is_ignored(project.path(place)):
             return f"git ignores it, so it is yours alone, and in {ADOPTED}/ it would be committed"
         with suppress(BadInput):

@@ -45,6 +45,12 @@ def test_a_committed_file_is_not_moved_to_where_git_ignores_it(world):
     assert "would ignore capabilities/own/lib/notes.txt" in left_by_import(world, ".claude/skills/own")
 
 
+@pytest.mark.parametrize("rule", ["capabilities/", "capabilities/*", "/*/\n!/.claude/", "/*\n!/.claude/"])
+def test_a_committed_skill_stays_if_git_ignores_its_new_place(world, rule):
+    world.commit(world.project, OWN | {".gitignore": f"{rule}\n"})
+    assert "git would no longer have it" in left_by_import(world, ".claude/skills/own")
+
+
 @pytest.mark.parametrize(
     ("files", "place", "reason"),
     [
