@@ -49,6 +49,7 @@ class Imported:
     secrets: dict[str, str] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)
     """Names that are not imported from anywhere, since our entry would replace one that means something else."""
+    reasons_given: set[tuple[str, str]] = field(default_factory=set)
     replaced: list[tuple[str, TakenEntry]] = field(default_factory=list)
     """The entries that ours do not overwrite, and that have to go. Each comes with its capability's name."""
     errors: list[CapstoreError] = field(default_factory=list)
@@ -126,7 +127,9 @@ class Imported:
 
     def leave(self, name: str, where: str, reason: str) -> None:
         self.untouched.add(name)
-        self.left_out(where, f"`{name}`, which stays as it is: {reason}")
+        if (name, reason) not in self.reasons_given:  # Each host's folder may have a copy of it.
+            self.left_out(where, f"`{name}`, which stays as it is: {reason}")
+        self.reasons_given.add((name, reason))
 
     def left_out(self, where: str, what: str) -> None:
         self.project.events.warn(f"{where}: left out {what}")
