@@ -64,10 +64,11 @@ def _warn_of_git(state: ProjectState, planned: PlannedChange) -> None:
     if hidden:
         project.events.warn(hidden)
     _warn_of_personal_edits(project, planned.outcome)
-    if state.texts.lock is None or any(step["path"].startswith(PATCHES) for step in planned.outcome.plan):
+    has_new_patch = any(step["path"].startswith(PATCHES) for step in planned.outcome.plan)
+    if state.texts.lock is None or has_new_patch or planned.shared_folders:
         from capstore.profiles.change.uncommitted import missed_by_git  # noqa: PLC0415 - it asks git, which is slow
 
-        for sentence in missed_by_git(project):
+        for sentence in missed_by_git(project, planned.shared_folders):
             project.events.warn(sentence)
     if not any(step["path"].endswith("/info/exclude") for step in planned.outcome.plan):
         return

@@ -32,6 +32,7 @@ from capstore.profiles.wiring.places import Layout, WantedEntry, empty_layout, r
 from capstore.profiles.wiring.stale_entries import add_leftovers
 from capstore.resolver.policy.policy import Policy
 from capstore.schemas.errors import Conflict
+from capstore.schemas.manifest import Request
 from capstore.schemas.places import MANIFEST, PATCHES, PERSONAL_MANIFEST, STATE_FOLDER, is_within
 from capstore.schemas.state import Change, Generation, Member, Receipts, Wiring
 from capstore.schemas.text import count
@@ -50,6 +51,8 @@ class PlannedChange(NamedTuple):
     """The remote servers that are being added. If one turns out to speak only SSE, the command starts again."""
     next_steps: Sequence[str] = ()
     vendored: Sequence[str] = ()
+    shared_folders: Sequence[Request] = ()
+    """The folders that are being added for the team."""
 
 
 def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
@@ -83,11 +86,17 @@ def plan(state: ProjectState, target: Target, intent: Intent) -> PlannedChange:
             from capstore.profiles.change.script_warnings import warn_of_scripts  # noqa: PLC0415 - quick commands add none
 
             warn_of_scripts(state, generation, new_members)
-    remotes = []
+    remotes, folders = [], []
     if intent.kind in ("add", "import") and intent.addition:
         remotes = [name for name, request in intent.addition.requests.items() if request.url]
+        folders = [request for request in intent.addition.requests.values() if request.is_folder]
     return planned._replace(
-        probes=probes, policy=policy, may_correct_transport=remotes, next_steps=advice, vendored=sorted(layout.vendored)
+        probes=probes,
+        policy=policy,
+        may_correct_transport=remotes,
+        next_steps=advice,
+        vendored=sorted(layout.vendored),
+        shared_folders=[] if state.options.personal else folders,
     )
 
 

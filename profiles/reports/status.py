@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from capstore.profiles.actions.sync import sync_from
 from capstore.profiles.change.checks import host_switches, wiring_gaps
-from capstore.profiles.change.files import read_files
+from capstore.profiles.change.files import manifest_of, read_files
 from capstore.profiles.change.hidden_files import hidden_files, tracked_links
 from capstore.profiles.change.layers import stack_of
 from capstore.profiles.change.lock import lock_layers
@@ -66,7 +66,7 @@ def status(project: Project) -> Status:
         state = read_only_state(project)
         findings = [*_journal_findings(journal_state), *_file_findings(state), *_member_findings(state)]
         if journal_state == "Clean" and (state.is_in_step() or state.receipts["held"]):
-            findings += _vendor_findings(state) or _exclude_findings(project)
+            findings += _vendor_findings(state) or _exclude_findings(state)
             findings += _placement_findings(state)  # In any other state, `sync` decides what belongs.
         if state.texts.manifest is not None and not any(finding.is_problem for finding in findings):
             findings += _rehearse_sync(project)
@@ -213,8 +213,10 @@ def _vendor_findings(state: ProjectState) -> list[Finding]:
     return []
 
 
-def _exclude_findings(project: Project) -> list[Finding]:
-    found = (*hidden_files(project), *tracked_links(project), *missed_by_git(project))
+def _exclude_findings(state: ProjectState) -> list[Finding]:
+    project = state.project
+    sources = manifest_of(state, state.texts).sources() if state.is_in_step() else []
+    found = (*hidden_files(project), *tracked_links(project), *missed_by_git(project, sources))
     sentences = (sentence.rpartition("; ") for sentence in found)
     return [Finding("overlap", cause, fix, is_problem=False) for cause, _, fix in sentences]
 

@@ -30,7 +30,8 @@ def open_source(fetcher: "Fetcher", source: Source, commit: str | None) -> Opene
     if not os.path.exists(path):
         raise FetchFailed(
             f"there is no folder {source.location}",
-            hint="restore it, as with `git sparse-checkout add` in a sparse checkout, or remove its entry",
+            hint="if it was never committed, its author's `capstore status` says why; otherwise restore it, as with"
+            " `git sparse-checkout add` in a sparse checkout, or remove its entry",
         )
     if not os.path.isdir(path):
         raise FetchFailed(f"there is no folder {source.location}", hint="name the folder that holds it")

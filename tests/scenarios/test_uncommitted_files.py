@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.world import skills, write
+from support.world import skill, skills, write
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,15 @@ def test_an_ignored_patch_is_named(world):
 def test_a_project_that_is_kept_out_of_git_whole_gets_no_warning(world):
     world.commit(world.project, {".gitignore": "capstore.*"})
     assert "git ignores" not in world.run("add", world.repository("source", skills("a")), "--host", "claude").err
+
+
+@pytest.mark.parametrize(("typed", "place"), [("./own/a", "own/a"), ("./own/style.md", "own/style.md")])
+def test_a_folder_of_the_project_that_git_ignores_is_named_unless_it_is_personal(world, typed, place):
+    world.run("add", world.repository("source", skills("b")), "--host", "claude")
+    world.commit(world.project, {".gitignore": "own/\n"})
+    write(world.project, {"own/a/SKILL.md": skill("a"), "own/style.md": "Be brief.", "own/c/SKILL.md": skill("c")})
+    assert "git ignores" not in world.run("add", "./own/c", "--local").err
+    assert f"git ignores {place}, without which" in world.run("add", typed).err
+    assert f"git ignores {place}, without which" in world.run("status").out
+    world.git(world.project, "add", "--force", place)
+    assert "git ignores" not in world.run("status").out
