@@ -1,6 +1,7 @@
 """`import` changes neither what a repository shares nor what it publishes."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -128,3 +129,26 @@ def test_a_link_that_only_the_importer_has_costs_the_team_no_host(world):
 def test_the_prefix_that_codex_takes_from_the_repositorys_plugin_is_said_to_go(world, folder, is_named):
     write(world.project, {PLUGIN: '{"name": "kit"}', f"{folder}/skills/own/SKILL.md": skill("own")})
     assert ("codex no longer puts `kit:` before" in world.run("import").err) == is_named
+
+
+@pytest.mark.parametrize("scope", [(), ("--global",)])
+@pytest.mark.parametrize("flags", [(), ("--backup",)])
+def test_a_rollback_does_not_return_to_an_import_without_its_folders(world, scope, flags):
+    top = write(world.home if scope else world.project, OWN)
+    world.run("import", *scope)
+    world.run("rollback", *scope)
+    refused = world.run("rollback", "--to", "1", *scope, *flags, code=3, error="in-the-way").err
+    assert "does not redo an import" in refused
+    assert not (top / ".claude/skills/own").is_symlink()
+    world.run("import", *scope)
+    world.run("rollback", "--to", "1", *scope)
+    world.run("sync", *scope)
+
+
+def test_a_rollback_names_an_imported_folder_that_has_been_deleted(world):
+    write(world.project, OWN)
+    world.run("import")
+    world.run("remove", "own")
+    shutil.rmtree(world.project / "capabilities")
+    assert "names capabilities/own again, which is gone" in world.run("rollback").err
+    assert world.seen() == {"own": skill("own")}
