@@ -86,8 +86,9 @@ def tell_of_plugin_data(
                 _note_the_way_back(project, host, name, enabled_again.get(before[name]["name"]))
             for key in enabled_again.values():
                 if not installations(host, key):
+                    line = f"{host.program} plugin install {key} --scope {scope}"
                     project.events.warn(
-                        f"{host.name} has no copy of `{key}`; run `{host.program} plugin install {key} --scope {scope}`"
+                        f"{host.name} has no copy of `{key}`; run `{line}`, which needs its marketplace too"
                     )
 
 

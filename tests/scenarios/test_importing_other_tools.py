@@ -591,6 +591,26 @@ def test_a_server_or_text_that_runs_from_claudes_copy_of_a_plugin_is_named(world
     assert (f"{path} goes on using claude's own copy of `kit`" in told) == is_named
 
 
+@pytest.mark.parametrize(
+    ("place", "is_link"),
+    [
+        ("project/.git/hooks/pre-commit", True),
+        ("project/.git/hooks/pre-commit", False),
+        ("home/bin/kit", True),
+        ("home/.claude/line.sh", True),
+        ("home/.zshrc", False),
+    ],
+)
+def test_a_git_hook_link_or_alias_that_leads_to_claudes_copy_is_named(world, place, is_link):
+    world.git(world.project, "init", "-q")
+    installed_by_claude(world, {})
+    world.env["PATH"] += f":{world.home}/bin"
+    program = "/claude/plugins/cache/acme/kit/1/run.sh"
+    top, _, path = place.partition("/")
+    write(getattr(world, top), {path: Path(program) if is_link else f"sh {program}"})
+    assert world.run("import", "--no-health").err.count(f"{path} goes on using claude's own copy of `kit`") == 1
+
+
 @pytest.mark.parametrize(("lines", "is_named"), [("!.claude/skills/**", True), (".claude/*\n!.claude/skills/", False)])
 def test_an_ignore_file_that_shows_our_links_to_git_is_named(world, lines, is_named):
     world.commit(world.project, {".gitignore": lines, ".claude/skills/a/SKILL.md": skill("a")})
