@@ -38,10 +38,8 @@ def file_approvals(member: Member, source: str, on_disk: Callable[[str], str]) -
         needed.append(Approval("programs", source))
     plugin = member["links"].get(f"plugins/{member['name']}")
     if makes_a_host_run(member, on_disk) or (plugin and _runs_without_us(on_disk(plugin))):
-        causes = front_matter_commands(member, on_disk)
-        if plugin:
-            causes += sorted(_RUNNING_PARTS.intersection(_uncovered_paths(on_disk(plugin))))
-        needed.append(Approval("declared-hooks", source).with_details(handlers="; ".join(causes)))
+        commands = "; ".join(front_matter_commands(member, on_disk))
+        needed.append(Approval("declared-hooks", source).with_details(handlers=commands))
     return needed
 
 
@@ -119,14 +117,9 @@ def _makes_a_host_run(path: str) -> bool:
 
 def _runs_without_us(folder: str) -> bool:
     """Whether our copy of a native plugin runs anything but the hooks and servers that the lock has."""
-    names = _uncovered_paths(folder)
+    names = {name.lower(): f"{folder}/{name}" for name in os.listdir(folder) if name not in ("hooks", "bin")}
     manifest = read_bytes(f"{folder}/.claude-plugin/plugin.json", PROJECT_FILE_LIMIT)
     return b"headersHelper" in manifest or _is_running_plugin(names, {"hooks", "mcpServers", "userConfig"})
-
-
-def _uncovered_paths(folder: str) -> dict[str, str]:
-    """The paths at a plugin's top that no other approval covers, by their names in lower case."""
-    return {name.lower(): f"{folder}/{name}" for name in os.listdir(folder) if name not in ("hooks", "bin")}
 
 
 def _is_running_plugin(names: dict[str, str], approved_keys: Collection[str] = ()) -> bool:

@@ -102,7 +102,7 @@ def test_a_swapped_tarball_is_refused(world, registry):
     publish_tool(registry, "1.0.0")
     world.run("add", "npm:demo")
     publish_tool(registry, "1.0.0", description="swapped")
-    elsewhere = world.env | {"HOME": str(world.top / "h")}
+    elsewhere = world.env | {"HOME": str(world.top / "h"), "npm_config_fetch_retries": "0"}  # npm would wait 70 s.
     assert (
         "locked digest"
         in world.teammate().run("sync", "--frozen", "--trust", env=elsewhere, code=5, error="mismatch").err
