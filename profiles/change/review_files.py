@@ -10,7 +10,12 @@ from capstore.profiles.wiring.outside_links import is_shipped, outside_links_of
 from capstore.resolver.pins.pinner import Pinner
 from capstore.resolver.trust.approval import Approval, to_records
 from capstore.resolver.trust.confinement import remember_confinements
-from capstore.resolver.trust.file_needs import file_approvals, file_approvals_among, runs_only_its_own_files
+from capstore.resolver.trust.file_needs import (
+    file_approvals,
+    file_approvals_among,
+    plugin_features,
+    runs_only_its_own_files,
+)
 from capstore.resolver.trust.first_use import Use, first_use_approvals, launch_uses, remember_uses
 from capstore.schemas.lock import Pin
 from capstore.schemas.state import Member, Review
@@ -93,7 +98,7 @@ def _running_parts(use: Use, farms: dict[str, list[Member]]) -> str:
     if commands := dict(use.approvals[0].details).get("handlers"):
         return commands
     own = [member for members in farms.values() for member in members if member["name"] == use.pin.name]
-    features = [one for member in own for one in member.get("native_only", ()) if one.startswith("a plugin's")]
+    features = [one for member in own for one in plugin_features(member)]
     return ", ".join(dict.fromkeys(features)) or "hooks or servers that its files declare"
 
 

@@ -38,9 +38,14 @@ def file_approvals(member: Member, source: str, on_disk: Callable[[str], str]) -
         needed.append(Approval("programs", source))
     plugin = member["links"].get(f"plugins/{member['name']}")
     if makes_a_host_run(member, on_disk) or (plugin and _runs_without_us(on_disk(plugin))):
-        commands = "; ".join(front_matter_commands(member, on_disk))
-        needed.append(Approval("declared-hooks", source).with_details(handlers=commands))
+        causes = "; ".join(front_matter_commands(member, on_disk)) or ", ".join(plugin_features(member))
+        needed.append(Approval("declared-hooks", source).with_details(handlers=causes))
     return needed
+
+
+def plugin_features(member: Member) -> list[str]:
+    """What only a host that takes the plugin whole can use, in words."""
+    return [one for one in member.get("native_only", ()) if one.startswith("a plugin's")]
 
 
 def front_matter_commands(member: Member, on_disk: Callable[[str], str]) -> list[str]:

@@ -684,9 +684,9 @@ def test_a_line_that_turns_a_global_plugin_off_by_its_old_id_is_named(world):
     assert "is not the id" not in world.run("status").out
 
 
-def test_an_approval_names_the_file_of_a_plugin_that_it_is_for(world):
+def test_an_approval_names_the_feature_of_a_plugin_that_it_is_for(world):
     world.run("add", world.repository("kit", plugin("kit", {"settings.json": "{}"} | skills("a"))), "--host", "claude")
-    assert "declare (settings.json)" in world.teammate().run("sync", code=6, error="not-trusted").err
+    assert "declare (a plugin's settings" in world.teammate().run("sync", code=6, error="not-trusted").err
 
 
 def test_mended_skills_share_the_rest_of_their_plugin_and_repair_mends_them_all(world):
