@@ -20,9 +20,11 @@ from capstore.profiles.change.user_only_skills import offered_to_models
 from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.generations import active_farm
+from capstore.profiles.wiring.installed_plugins import OUR_MARKETPLACE
 from capstore.resolver.capabilities.link_troubles import (
     link_troubles,
     naming_installed_plugins,
+    naming_plugin_data,
     searched_skill_folder,
     searching_in_home,
 )
@@ -53,6 +55,7 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
             for trouble in link_troubles(files):
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
     _warn_of_searches(events, [*with_files, *hook_scripts(store, new_members)], plugins)
+    _warn_of_data_folders(events, plugins)
     if hidden := hidden_programs(state.project, active_farm(state.active), active_farm(generation)):
         events.warn(hidden)
     for sentence in offered_to_models(store, new_members, wiring["hosts"]):
@@ -109,6 +112,17 @@ def _warn_of_searches(events: Events, parts: list[tuple[Member, Files]], plugins
                 f"{_called(member)} seems to look for a plugin's files under ~/{os.path.dirname(folder)} in {where},"
                 f" and will not find capstore's; if it means its own, `capstore patch"
                 f" {member.get('part_of', member['name'])}` lets you point it to ${{CLAUDE_PLUGIN_ROOT}}"
+            )
+
+
+def _warn_of_data_folders(events: Events, plugins: list[tuple[Member, Files]]) -> None:
+    """A command that runs outside a hook is not told of its data folder, so it may go by its usual id."""
+    for plugin, files in plugins:
+        if "native" in plugin and (path := naming_plugin_data(possibly_used(files))):
+            ours = f"{plugin['native'].partition(':')[0]}-{OUR_MARKETPLACE}"
+            events.warn(
+                f"`{plugin['name']}` spells out a data folder in {path}, and its hooks and servers now use"
+                f" plugins/data/{ours}; if they are to share it, name that with `capstore patch {plugin['name']}`"
             )
 
 

@@ -32,6 +32,7 @@ _NO_GUARD = rb"^\s*(?://|/?\*)|argv\[1\][^;&|]{0,12}\.(?:endsWith|includes)\(|ba
 """A comment, or a look at the name alone."""
 _OWN_ADDRESS = rb"import\.meta\.(?:url|filename)|pathToFileURL|fileURLToPath|__filename"
 _INSTALLED_PLUGINS = rb"""plugins(?:/|["'] *[,/] *["'])(?:cache|marketplaces)(?![\w.-])|installed_plugins\.json"""
+_PLUGIN_DATA = rb"""plugins(?:/|["'] *[,/] *["'])data(?![\w.-])"""
 _COMMENT = rb"\s*(?:#|//|/?\*)"
 _NEAR = 12
 _STEPS_TO_PROJECT = 3
@@ -92,10 +93,20 @@ def searching_in_home(files: Files, folder: str) -> str | None:
 
 def naming_installed_plugins(files: Files) -> str | None:
     """The first file that names where Claude's installer keeps or lists plugins, however it finds the folder above."""
+    return _first_with(files, _INSTALLED_PLUGINS)
+
+
+def naming_plugin_data(files: Files) -> str | None:
+    """The first file that spells out the way to Claude's data folders, which are named by plugins' ids."""
+    return _first_with(files, _PLUGIN_DATA)
+
+
+def _first_with(files: Files, pattern: bytes) -> str | None:
+    """Scripts come before prose, and comments do not count."""
     for path, file in sorted(files.items(), key=lambda item: (item[0].endswith(".md"), item[0])):
         text = file.read() if file.size <= MANIFEST_LIMIT else b""
         lines = [line for line in text.splitlines() if b"plugins" in line] if b"plugins" in text else []
-        if any(re.search(_INSTALLED_PLUGINS, line) and not re.match(_COMMENT, line) for line in lines):
+        if any(re.search(pattern, line) and not re.match(_COMMENT, line) for line in lines):
             return path
     return None
 

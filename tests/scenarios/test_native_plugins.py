@@ -589,6 +589,20 @@ def test_any_file_that_a_plugin_may_use_is_searched_for_claudes_records(world, f
     assert re.findall(r"files under ~/.claude in (.*), and will not", said) == ([file] if is_named else [])
 
 
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ('DATA = Path.home() / ".claude/plugins/data/kit-acme"', True),
+        ('DATA = config / "plugins" / "data" / ID', True),
+        ('DATA = os.environ["CLAUDE_PLUGIN_DATA"]  # plugins/database', False),
+    ],
+)
+def test_a_script_that_spells_out_its_data_folder_is_named(world, text, is_named):
+    source = world.repository("kit", plugin("kit", {"commands/go.md": "Go.", "cli.py": text}))
+    said = world.run("add", source, "--all", "--host", "claude").err
+    assert ("data folder in cli.py, and its hooks and servers now use plugins/data/kit-skills-dir" in said) == is_named
+
+
 @pytest.mark.parametrize("hosts", ["claude", "codex"])
 def test_a_script_outside_the_skills_that_does_nothing_through_a_link_is_named_if_a_text_runs_it(world, hosts):
     guarded = "if (fileURLToPath(import.meta.url) === process.argv[1]) main()"
