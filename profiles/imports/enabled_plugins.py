@@ -11,7 +11,7 @@ from capstore.profiles.imports.from_source import open_source
 from capstore.profiles.imports.imported import Imported, usable_name
 from capstore.profiles.imports.marketplaces import find_marketplace, listed_plugin
 from capstore.profiles.imports.old_names import file_that_uses
-from capstore.profiles.imports.plugin_differences import check_differences
+from capstore.profiles.imports.plugin_differences import check_differences, warn_of_uses
 from capstore.profiles.project.project import Project
 from capstore.profiles.wiring.installed_plugins import (
     ENABLED,
@@ -30,6 +30,7 @@ from capstore.resolver.capabilities.native_plugin import NativePlugin
 from capstore.resolver.capabilities.plugin_servers import launches_of
 from capstore.schemas.names import slug
 from capstore.store.origins import is_tracked
+from capstore.store.tree import join
 from capstore.store.trees.git_mirror import is_commit
 
 
@@ -66,6 +67,8 @@ def read_enabled_plugins(imported: Imported, data: Any, path: str) -> None:
             _refuse_to_rename(imported, plugin, files)
             _refuse_to_lose_servers(files)
             check_differences(imported, host, plugin, request, opened, installed)
+            lies_in_it = request.location == source.source.location
+            warn_of_uses(imported, host, plugin, join(marketplace, opened.folder) if lies_in_it else None)
             imported.want(plugin, request, path)
             if commit:
                 imported.commits[usable_name(plugin)] = commit

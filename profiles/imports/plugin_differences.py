@@ -30,7 +30,6 @@ def check_differences(
     else:
         _check_live_folder(imported, host, usable_name(plugin), request)
     _warn_of_secrets(imported, host, plugin, source)
-    _warn_of_uses(imported, host, plugin)
 
 
 def _check_live_folder(imported: Imported, host: Host, name: str, request: Request) -> None:
@@ -73,8 +72,8 @@ def _warn_of_edits(imported: Imported, name: str, source: Opened, installed: dic
         )
 
 
-def _warn_of_uses(imported: Imported, host: Host, plugin: str) -> None:
-    for use in uses_of_copy(imported.project, host, plugin):
+def warn_of_uses(imported: Imported, host: Host, plugin: str, in_clone: str | None) -> None:
+    for use in uses_of_copy(imported.project, host, plugin, in_clone):
         imported.warnings.setdefault(usable_name(plugin), []).append(
             f"{use} goes on using {host.name}'s own copy of `{plugin}`; before you uninstall that, point it to the"
             f" folder that `capstore info {usable_name(plugin)}` gives under `places`, in {MANIFEST} if it is imported"

@@ -23,22 +23,27 @@ from capstore.store.worktree import work_tree
 _SHELL_FILES = ("~/.profile", "~/.bash_profile", "~/.bashrc", "~/.zshrc", "~/.config/fish/config.fish")
 
 
-def uses_of_copy(project: Project, host: Host, plugin: str) -> Iterator[str]:
-    """In words: each setting, such as a status line, each other file, such as a git hook, and each link."""
+def uses_of_copy(project: Project, host: Host, plugin: str, in_clone: str | None) -> Iterator[str]:
+    """In words: each setting, such as a status line, each other file, such as a git hook, and each link.
+
+    `in_clone` is its folder among the host's clones of marketplaces, which need not have its name.
+    """
     name = rf"(?<![\w-]){re.escape(plugin)}(?![\w-])"
+    or_clone = f"|plugins/marketplaces/{re.escape(in_clone)}/" if in_clone else ""
+    in_setting = rf"plugins\W+(cache|marketplaces)\b.*{name}{or_clone}"
+    in_copy = rf"plugins/(cache|marketplaces)/\S*{name}{or_clone}"
     settings = settings_files(project, host)
     for path in settings:
         for key, value in read_settings(path).items():
-            if key != MARKETPLACES and re.search(rf"plugins\W+(cache|marketplaces)\b.*{name}", json.dumps(value)):
+            if key != MARKETPLACES and re.search(in_setting, json.dumps(value)):
                 yield f"`{key}` in {path}"
-    in_copy = rf"plugins/(cache|marketplaces)/\S*{name}"
     for path in dict.fromkeys(_other_files(project)):
         with suppress(BadInput, OSError):
             if path not in settings and re.search(in_copy, read_text(path) or ""):
                 yield f"a line of {project.place(path)}"
-    for folder in dict.fromkeys(_folders_of_programs(project)):
+    for programs in dict.fromkeys(_folders_of_programs(project)):
         with suppress(OSError):
-            for path in (f"{folder}/{entry}" for entry in sorted(disk.names_in(folder))):
+            for path in (f"{programs}/{entry}" for entry in sorted(disk.names_in(programs))):
                 if re.search(in_copy, disk.link_target(path) or ""):
                     yield f"the link {path}"
 

@@ -611,6 +611,12 @@ def test_a_git_hook_link_or_alias_that_leads_to_claudes_copy_is_named(world, pla
     assert world.run("import", "--no-health").err.count(f"{path} goes on using claude's own copy of `kit`") == 1
 
 
+@pytest.mark.parametrize(("clone", "is_named"), [("acme", True), ("acme-two", False)])
+def test_a_setting_that_runs_from_the_clone_of_its_marketplace_is_named(world, clone, is_named):
+    installed_by_claude(world, {"statusLine": {"command": f"~/.claude/plugins/marketplaces/{clone}/line.sh"}})
+    assert ("`statusLine` in" in world.run("import").err) == is_named
+
+
 @pytest.mark.parametrize(("lines", "is_named"), [("!.claude/skills/**", True), (".claude/*\n!.claude/skills/", False)])
 def test_an_ignore_file_that_shows_our_links_to_git_is_named(world, lines, is_named):
     world.commit(world.project, {".gitignore": lines, ".claude/skills/a/SKILL.md": skill("a")})
