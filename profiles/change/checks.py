@@ -13,6 +13,7 @@ from capstore.profiles.wiring.name_overlaps import check_overlaps, refuse_mergin
 from capstore.profiles.wiring.outside_links import outside_links_of
 from capstore.profiles.wiring.personal_gaps import personal_gaps, vendor_gaps
 from capstore.profiles.wiring.server_lists import barred_servers
+from capstore.profiles.wiring.shell import filtered_shells
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import Policy
 from capstore.resolver.trust.approval import Approval
@@ -44,6 +45,7 @@ def host_switches(project: Project, members: list[Member], wiring: Wiring) -> It
     yield from disabled_plugins(project, members, wiring)
     yield from outdated_switches(project, wiring)
     yield from barred_servers(project, members, wiring)
+    yield from filtered_shells(project, wiring)
 
 
 def wiring_gaps(project: Project, members: list[Member], wiring: Wiring) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from capstore.profiles.configs import text_block
+from capstore.profiles.configs.formats import look_up
 from capstore.profiles.hosts.dialects import Converted, Dialect, Prompt, heading
 from capstore.profiles.hosts.entries import Server, Unsupported, filled
 from capstore.profiles.hosts.hook_dialects import PATIENCE, Forms, HookDialect, same_names, specific, usual_replies
@@ -126,6 +127,14 @@ def _with_settings(settings: Mapping[str, object]) -> Start:
     return Start(arguments, {})
 
 
+def _shell_allow_list(config: dict[str, Any]) -> list[str]:
+    """It has two spellings, and holds for the variables of `set` too."""
+    filters, listed = (look_up(config, ["shell_environment_policy", key]) for key in ("filters", "include_only"))
+    if isinstance(filters, dict):
+        return [pattern for pattern, action in filters.items() if action == "include"]
+    return list(map(str, listed)) if isinstance(listed, list) else []
+
+
 def _trust(trial: "Trial") -> None:
     trial.put(".codex/config.toml", f'[projects.{json.dumps(os.getcwd())}]\ntrust_level = "trusted"\n')
 
@@ -191,6 +200,7 @@ HOST: Host = Host(
         packages_key=("plugins",),
     ),
     shell_variables_key=("shell_environment_policy", "set"),
+    shell_allow_list=_shell_allow_list,
     servers_key="mcp_servers",
     entry=_entry,
     merges_entries="strictly",

@@ -188,6 +188,8 @@ class Host(NamedTuple):
     """The variable that names, for its start-up hooks, a file which its shell reads before each command."""
     shell_variables_key: tuple[str, ...] = ()
     """The table of variables for its shell, in the first of its `servers` files."""
+    shell_allow_list: Callable[[dict[str, Any]], list[str]] | None = None
+    """Given one of those files' data: the patterns of the only variables that its shell gets, if that limits them."""
     servers_key: str = "mcpServers"
     entry: Callable[[Server], dict[str, Any]] = usual_entry
     expansion: Expansion = Expansion()

@@ -198,6 +198,22 @@ def test_codexs_shell_is_told_beside_the_users_own_settings(world, mirrors, text
     assert config.read_bytes() == text.encode()
 
 
+@pytest.mark.parametrize("folder", ["project", "home"])
+@pytest.mark.parametrize(
+    ("setting", "is_named"),
+    [
+        ('include_only = ["PATH", "HOME"]', True),
+        ('include_only = ["PATH", "bash_*"]', False),
+        ('filters = { PATH = "include" }', True),
+        ('filters = { "AWS_*" = "exclude" }', False),
+    ],
+)
+def test_a_list_that_keeps_the_variable_from_codexs_shell_is_named(world, mirrors, folder, setting, is_named):
+    write(getattr(world, folder), {".codex/config.toml": f"[shell_environment_policy]\n{setting}\n"})
+    assert ("include BASH_ENV in" in world.run("add", "pypi:first", "--host", "codex").err) == is_named
+    assert ("include BASH_ENV in" in world.run("status").out) == is_named
+
+
 def test_a_node_that_a_script_starts_by_its_own_path_finds_the_packages(world, mirrors):
     start = "require('child_process').spawnSync(process.execPath, ['-p', 'require(\"left\")'], "
     files = {"run.js": start + "{stdio: 'inherit', env: {...process.env, NODE_PATH: '/nowhere'}})"}
