@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from capstore.profiles.change.checks import check_target
 from capstore.profiles.change.committed_copies import without_committed_copies
@@ -32,12 +32,14 @@ from capstore.profiles.wiring.places import Layout, WantedEntry, empty_layout, r
 from capstore.profiles.wiring.stale_entries import add_leftovers
 from capstore.resolver.policy.policy import Policy
 from capstore.schemas.errors import Conflict
-from capstore.schemas.manifest import Request
 from capstore.schemas.places import MANIFEST, PATCHES, PERSONAL_MANIFEST, STATE_FOLDER, is_within
 from capstore.schemas.state import Change, Generation, Member, Receipts, Wiring
 from capstore.schemas.text import count
 from capstore.store import disk
 from capstore.store.worktree import in_main_checkout
+
+if TYPE_CHECKING:
+    from capstore.schemas.manifest import Request
 
 
 class PlannedChange(NamedTuple):
@@ -51,7 +53,7 @@ class PlannedChange(NamedTuple):
     """The remote servers that are being added. If one turns out to speak only SSE, the command starts again."""
     next_steps: Sequence[str] = ()
     vendored: Sequence[str] = ()
-    shared_folders: Sequence[Request] = ()
+    shared_folders: "Sequence[Request]" = ()
     """The folders that are being added for the team."""
 
 
