@@ -99,7 +99,10 @@ def _note_changed_configs(project: Project, outcome: Outcome) -> None:
     from capstore.store.origins import tracked_among  # noqa: PLC0415 - it asks git, which is slow
 
     if tracked := tracked_among(project.root, edited):
-        project.events.note(f"git tracks {', '.join(tracked)}; if that blocks a pull, run `capstore sync` first")
+        project.events.note(
+            f"git tracks {', '.join(tracked)}; if that blocks a pull, run `capstore sync` first,"
+            " and `git checkout` a file that then differs only in the order of its entries"
+        )
 
 
 def _warn_of_moved_folders(project: Project, outcome: Outcome, manifest: str) -> None:
