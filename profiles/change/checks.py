@@ -8,11 +8,11 @@ from capstore.profiles.change.state import ProjectState
 from capstore.profiles.launch.requirements import check_machine
 from capstore.profiles.project.generations import active_farm, members_of
 from capstore.profiles.project.project import Project
+from capstore.profiles.wiring.host_lists import barred_servers
 from capstore.profiles.wiring.installed_plugins import disabled_plugins, hidden_plugins, outdated_switches
 from capstore.profiles.wiring.name_overlaps import check_overlaps, refuse_merging
 from capstore.profiles.wiring.outside_links import outside_links_of
 from capstore.profiles.wiring.personal_gaps import personal_gaps, vendor_gaps
-from capstore.profiles.wiring.server_lists import barred_servers
 from capstore.profiles.wiring.shell import filtered_shells
 from capstore.resolver.policy.enforce import enforce
 from capstore.resolver.policy.policy import Policy

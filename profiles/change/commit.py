@@ -10,6 +10,7 @@ from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.generations import current_generation
 from capstore.profiles.project.project import Project
 from capstore.profiles.transaction import journal
+from capstore.profiles.wiring.host_lists import lapsed_skill_switches
 from capstore.schemas.errors import RolledBack, concerning
 from capstore.schemas.places import MANIFEST, PATCHES
 from capstore.schemas.state import Backup, Journal
@@ -38,6 +39,8 @@ def commit(state: ProjectState, planned: PlannedChange) -> Outcome:
     journal.apply(project, record, outcome.generation)
     _note_backups(project, [one for one in planned.receipts["backups"] if one not in state.receipts["backups"]])
     _warn_of_git(state, planned)
+    for sentence in lapsed_skill_switches(project, outcome.hosts):
+        project.events.warn(sentence)
     for step in planned.next_steps:
         project.events.note(step)
     return outcome

@@ -209,6 +209,7 @@ HOST: Host = Host(
     agent_dialect=Dialect("codex", ".toml", _subagent),
     follows_agent_links=False,
     qualifies_skills=True,
+    skill_switches="skills.config",
     user_only_mark=("agents/openai.yaml", "allow_implicit_invocation: false"),
     hook_dialect=HookDialect(
         same_names(

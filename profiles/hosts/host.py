@@ -176,6 +176,8 @@ class Host(NamedTuple):
     """The file of a skill, and the line in it, that keep the skill from the model."""
     qualifies_skills: bool = False
     """Whether it calls a skill `PLUGIN:NAME` if a plugin's manifest lies above the skill's real folder."""
+    skill_switches: str = ""
+    """In its `servers` files: the dotted key of a list whose items turn a skill off, by its `path` or its `name`."""
     plugins_variable: str = ""
     """The variable that names plugins for it to load, wherever it is started."""
     trusted_folders: tuple[str, str, str] | None = None

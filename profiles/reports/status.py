@@ -22,6 +22,7 @@ from capstore.profiles.project.generations import has_skipped
 from capstore.profiles.project.project import Project
 from capstore.profiles.project.receipts import vendored_digests
 from capstore.profiles.transaction import journal
+from capstore.profiles.wiring.host_lists import lapsed_skill_switches
 from capstore.profiles.wiring.installed_plugins import hidden_plugins
 from capstore.profiles.wiring.name_overlaps import RENAME, hidden_skills, merged_servers, repeated
 from capstore.profiles.wiring.rules import hidden_instructions
@@ -186,7 +187,7 @@ def _member_findings(state: ProjectState) -> Iterator[Finding]:
     for overlap in hidden_plugins(project, members, wiring):
         cause, _, fix = overlap.partition("; ")
         yield Finding("overlap", cause, fix)
-    for switch in host_switches(project, members, wiring):
+    for switch in (*host_switches(project, members, wiring), *lapsed_skill_switches(project, wiring["hosts"])):
         cause, _, fix = switch.partition("; ")
         yield Finding("overlap", cause, fix, is_problem=False)
     for overlap in repeated(project, members, wiring):

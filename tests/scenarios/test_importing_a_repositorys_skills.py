@@ -152,3 +152,18 @@ def test_a_rollback_names_an_imported_folder_that_has_been_deleted(world):
     shutil.rmtree(world.project / "capabilities")
     assert "names capabilities/own again, which is gone" in world.run("rollback").err
     assert world.seen() == {"own": skill("own")}
+
+
+@pytest.mark.parametrize(
+    ("path", "is_named"),
+    [
+        (".codex/skills/own/SKILL.md", True),
+        (".agents/skills/own/SKILL.md", False),
+        ("../other/.codex/skills/own/SKILL.md", False),
+    ],
+)
+def test_a_path_by_which_codex_no_longer_turns_a_skill_off_is_named(world, path, is_named):
+    write(world.project, {".codex/skills/own/SKILL.md": skill("own")})
+    write(world.home, {".codex/config.toml": f'[[skills.config]]\npath = "{world.project}/{path}"\nenabled = false\n'})
+    assert ("so codex loads `own` again" in world.run("import").err) == is_named
+    assert ('write `name = "own"`' in world.run("status").out) == is_named
