@@ -90,6 +90,8 @@ def _cost(one: Difference) -> str:
 
 
 def _labels(one: Difference) -> str:
+    if one["old"] and one["old"] == one["new"]:
+        return f"still {one['old']}"
     return " -> ".join(label for label in (one["old"], one["new"]) if label)
 
 

@@ -137,4 +137,5 @@ def test_outdated_tells_two_states_of_one_version_apart_as_update_does(world):
     world.run("add", source)
     world.repository("source", skills("a", body="Newer."))
     old, new = re.findall(r"1\.0\.0 \(\w+\)", world.run("outdated").out)
+    assert "~ a  still 1.0.0\n" in world.run("update", "--dry-run").out
     assert f"{old} -> {new}" in world.run("update").out
