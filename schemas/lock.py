@@ -170,8 +170,9 @@ class Lock(Record):
         return {self.capabilities[key].name: self.capabilities[key] for key in self.profiles[profile].members}
 
 
-def render_lock(lock: Lock) -> str:
-    tables = [f"# Written by capstore. Commit it, and do not edit it.\nversion = {VERSION}\n"]
+def render_lock(lock: Lock, *, is_personal: bool = False) -> str:
+    advice = "Do not commit or edit it" if is_personal else "Commit it, and do not edit it"
+    tables = [f"# Written by capstore. {advice}.\nversion = {VERSION}\n"]
     sections: dict[str, dict[str, Record]] = {
         "catalogs": dict(lock.catalogs),
         "profiles": dict(lock.profiles),

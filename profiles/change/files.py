@@ -55,7 +55,7 @@ class ProjectFiles(NamedTuple):
         return self._replace(texts=self.texts.replacing(name, text), manifest=manifest)
 
     def with_lock(self, lock: Lock, root: str) -> "ProjectFiles":
-        text = render_lock(conceal(lock, self.manifest, root))
+        text = render_lock(conceal(lock, self.manifest, root), is_personal=self.layer == PERSONAL)
         return self._replace(texts=self.texts.replacing(self.layer.lock, text), lock=lock)
 
 

@@ -73,6 +73,7 @@ def test_the_personal_layer_lies_on_every_profile_and_stays_out_of_git(world, so
     assert "codex has no private config for a project, so it does not get the server `mine`" in said
     assert "codex does not run `guard`" in said
     assert '[capabilities."b@' in world.read("capstore.local.lock")
+    assert "Do not commit" in world.read("capstore.local.lock")
     state = json.loads((world.home / ".claude.json").read_text())
     assert state["projects"][str(world.project)]["mcpServers"]["mine"]["args"] == ["mcp-run", "--local", "mine"]
     world.run("switch", "other")
