@@ -126,10 +126,8 @@ class Wiring(TypedDict):
     parents: NotRequired[list[str]]  # The ways up to the projects that it inherits from.
     vendored: NotRequired[str]  # The farm whose files are committed: the team's default profile.
     auto_sync: NotRequired[bool]
-    environments: NotRequired[bool]  # Whether programs have theirs. Absent if there are none, or from earlier releases.
-    shell: NotRequired[
-        Literal["team", "personal"]
-    ]  # Whose capabilities have programs for the agent's shell, if any do.
+    environments: NotRequired[bool]  # Whether programs have theirs. Only earlier releases' lack it.
+    shell: NotRequired[Literal["team", "personal"]]  # Whose capabilities have programs for the agent's shell.
     personal: NotRequired[bool]  # Whether there is a personal layer.
     personal_events: NotRequired[list[str]]  # Those that its hooks are for.
     shared: NotRequired[Shared]  # Absent if any profile's own members say the same.

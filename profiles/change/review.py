@@ -99,12 +99,9 @@ def review_again(state: ProjectState, pinner: Pinner, files: ProjectFiles, gener
 def _keeps_earlier_wiring(state: ProjectState, reviewed: Reviewed, intent: Intent) -> bool:
     """Earlier releases listed only the active profile in configs. An upgrade alone is no reason to edit those."""
     active = state.active
-    if (
-        state.options.skip_untrusted
-        or "shared" in active["wiring"]
-        or reviewed.profile != active["profile"]
-        or intent.kind != "sync"
-    ):
+    is_from_a_later_release = "shared" in active["wiring"] or "environments" in active["wiring"]
+    is_plain_sync = intent.kind == "sync" and not state.options.skip_untrusted and reviewed.profile == active["profile"]
+    if is_from_a_later_release or not is_plain_sync:
         return False
     return reviewed.files.texts == state.stored_texts and not reviewed.files.texts.others
 

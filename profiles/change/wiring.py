@@ -8,13 +8,13 @@ from capstore.profiles.change.shared import shared_config
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.farm.builder import FarmBuilder
 from capstore.profiles.hosts.table import FALLBACK, HOSTS, host_names
+from capstore.profiles.project.generations import has_skipped
 from capstore.profiles.project.texts import PERSONAL, Texts
 from capstore.profiles.wiring.desktop import write_desktop_settings
 from capstore.profiles.wiring.shell import write_startup_file
 from capstore.resolver.capabilities.launch import is_general_runtime
 from capstore.resolver.locking.supports import is_for_the_shell
 from capstore.resolver.pins.pinner import Pinner
-from capstore.resolver.trust.recorded import has_programs
 from capstore.schemas.kinds import KIND_FACTS
 from capstore.schemas.lock import Pin
 from capstore.schemas.places import MANIFEST
@@ -52,13 +52,13 @@ def wiring_of(
         wiring["personal"] = True
         wiring["personal_events"] = _events(pin for pin in pins if pin.name in reviewed.stack.personal)
     if gives_environments(state, files.texts):
-        everything = [pin for pins in reviewed.pins.values() for pin in pins.values()]
-        if _has_programs(everything):
-            wiring["shell"] = "team" if _has_programs(teams) else "personal"
+        wiring["environments"] = True
+        if _has_programs(teams):  # Committed configs stay the same for somebody who skips these, or does without.
+            wiring["shell"] = "team"
+        elif _has_programs(pin for pins in reviewed.pins.values() for pin in pins.values()):
+            wiring["shell"] = "personal"
+        if "shell" in wiring:
             write_startup_file(state.project.store)
-        on_path = any(has_programs(member) for members in made.values() for member in members)
-        if "shell" in wiring or on_path or any(pin.ecosystem for pin in everything):
-            wiring["environments"] = True
     if reviewed.shares_configs and (shared := shared_config(state, pinner, builder, reviewed, made)):
         wiring["shared"] = shared
     return wiring
@@ -66,7 +66,7 @@ def wiring_of(
 
 def gives_environments(state: ProjectState, texts: Texts) -> bool:
     """Earlier releases gave packages and hosts' shells none. An upgrade alone is no reason for a new generation."""
-    return "environments" in state.active["wiring"] or texts != state.stored_texts
+    return "environments" in state.active["wiring"] or has_skipped(state.active) or texts != state.stored_texts
 
 
 def _tracked_grants(state: ProjectState, hosts: list[str]) -> list[str]:
