@@ -24,6 +24,8 @@ def sync_from(state: ProjectState, profile: str | None = None, *, frozen: bool =
     intent = Intent("sync", profile, frozen=frozen)
     # Only a review leaves out what has been revoked, and carries a moved checkout's approvals over.
     needs_review = active["live"] or state.options.skip_untrusted or state.project.moved_from()
+    if state.options.trust and "review" in active and active["review"]["unapproved"]:
+        needs_review = True
     if state.is_in_step() and not needs_review and is_fetched and is_whole and is_ready(state, wanted):
         return commit(state, plan(state, target_for_profile(state, wanted, held=False), intent))
     if not state.options.skip_untrusted and (target := target_like_main_checkout(state, wanted)):

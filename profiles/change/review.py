@@ -15,7 +15,7 @@ from capstore.resolver.policy.enforce import refuse
 from capstore.resolver.policy.subject import subject_of
 from capstore.resolver.trust.confinement import confinement_approvals
 from capstore.resolver.trust.file_needs import settings_approvals
-from capstore.resolver.trust.first_use import first_use_approvals, launch_uses
+from capstore.resolver.trust.first_use import first_use_approvals, launch_uses, remember_uses, tool_uses
 from capstore.resolver.trust.needs import launch_approvals, needed_approvals, reading_approvals, tool_approvals
 from capstore.schemas.lock import Pin
 from capstore.schemas.manifest import Manifest
@@ -140,12 +140,15 @@ def _require_approvals(state: ProjectState, locator: Locator, reviewed: Reviewed
     trust, files = state.trust, reviewed.files
     active = list(reviewed.pins[reviewed.profile].values())
     everything = [pin for pins in reviewed.pins.values() for pin in pins.values()]
+    uses = launch_uses(locator, everything)
     if state.options.trust:
         needed = needed_approvals(locator, files.manifest, files.lock) + settings_approvals(locator.base, everything)
+        uses += tool_uses(locator, everything)
     else:
         needed = launch_approvals(locator, active) + tool_approvals(locator, active)
-    uses = launch_uses(locator, everything)
     needed += first_use_approvals(trust, locator.base, uses, reviewed.vouched, reviewed.fresh)
     needed += confinement_approvals(trust, locator, everything, intent.requested)
     if trust.missing(needed):  # If the user has to be asked at all, one list says as much as it can.
         trust.require(needed + settings_approvals(locator.base, active))
+    if state.options.trust:  # The next stage sees only the profiles that are fetched.
+        remember_uses(trust, locator.base, uses)
