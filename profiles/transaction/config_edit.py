@@ -21,7 +21,7 @@ class ConfigEdit:
         self.adopted: list[list[str]] = []
         """The entries that were there already, and become ours as they are."""
         self.leftovers: list[str] = []
-        self.disowned: list[str] = []
+        self.disowned: dict[str, Any] = {}
         """Entries of ours that the user has edited, and that stay although we no longer want them."""
         self.foreign_lines: list[str] = []
         """What the user has written into a block of ours. It moves out of the block."""
@@ -55,7 +55,7 @@ class ConfigEdit:
         if not _holds(present, value) or (present == was != value):
             is_foreign = present not in (None, was) and not is_sealed(present)
             if present is not None and _holds(present, was) and isinstance(value, dict):
-                value = {name: setting for name, setting in present.items() if name not in was} | value
+                value = _merged(_added_settings(present, was), value)
             elif is_foreign and (wanted.filler or wanted.yields):
                 return
             elif is_foreign and not self._is_block and was:
@@ -76,8 +76,12 @@ class ConfigEdit:
             if present == was or is_sealed(present) or (present is not None and self._is_block):
                 if present != restored.get(steps):
                     self._change(list(steps), present, restored.get(steps), was)
+            elif isinstance(restored.get(steps), dict) and _holds(present, was):
+                theirs = _merged(restored[steps], _added_settings(present, was))
+                if theirs != present:
+                    self._change(list(steps), present, theirs, was)
             elif present is not None:
-                self.disowned.append(steps[-1])
+                self.disowned[steps[-1]] = present
         for steps, value in restored.items():
             if self.result(list(steps)) is None:
                 self.changes.append((list(steps), None, value))
@@ -111,6 +115,9 @@ class ConfigEdit:
             if changed == key:
                 return new
         return present
+
+    def will_hold(self, key: list[str], entry: Any) -> bool:
+        return _holds(self.result(key), entry)
 
     def edited(self) -> str:
         """The file's new text. Raises if the file cannot take the changes."""
@@ -161,3 +168,23 @@ def _holds(present: Any, wanted: Any) -> bool:
     if isinstance(present, dict) and isinstance(wanted, dict):
         return all(_holds(present.get(key), value) for key, value in wanted.items())
     return bool(present == wanted)
+
+
+def _added_settings(present: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
+    """What an entry that holds all of ours has beyond that, at any depth."""
+    added = {}
+    for name, setting in present.items():
+        if name not in ours:
+            added[name] = setting
+        elif isinstance(setting, dict) and (inner := _added_settings(setting, ours[name])):
+            added[name] = inner
+    return added
+
+
+def _merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """Where both have a value, the second's counts."""
+    merged = first | second
+    for name in first.keys() & second.keys():
+        if isinstance(first[name], dict) and isinstance(second[name], dict):
+            merged[name] = _merged(first[name], second[name])
+    return merged

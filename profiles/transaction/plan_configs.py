@@ -52,7 +52,7 @@ def _plan_file(draft: PlanDraft, place: str, form: str, wanted: list[WantedEntry
     edit.retire({key: value for _, theirs in by_entry for key, value in theirs.items()})
     _report(draft, edit)
     for backup, theirs in by_entry:
-        if left := [key[-1] for key, value in theirs.items() if edit.result(list(key)) != value]:
+        if left := [key[-1] for key, value in theirs.items() if not edit.will_hold(list(key), value)]:
             draft.warnings.append(
                 f"{place} has another `{left[0]}` now, so your earlier one stays in {backup['saved']}"
             )
@@ -69,8 +69,11 @@ def _plan_file(draft: PlanDraft, place: str, form: str, wanted: list[WantedEntry
 
 
 def _report(draft: PlanDraft, edit: ConfigEdit) -> None:
-    for name in edit.disowned:
-        draft.warnings.append(f"the entry `{name}` in {edit.place} has been edited, so it stays; it is yours now")
+    for name, entry in edit.disowned.items():
+        outlook = "it is yours now"
+        if "mcp-run" in str(entry):
+            outlook = "it can no longer start through capstore, so delete it or give it a command of its own"
+        draft.warnings.append(f"the entry `{name}` in {edit.place} has been edited, so it stays; {outlook}")
     if moved := edit.moved_items():
         draft.moved_items[edit.place] = moved
     if edit.receipt["format"] == "block":

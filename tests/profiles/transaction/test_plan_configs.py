@@ -62,6 +62,12 @@ def owned(draft):
             [(KEY, OLD | {"timeout": 5}, NEW | {"timeout": 5})],
             id="the user's setting outlasts an update",
         ),
+        pytest.param(
+            OLD | {"env": {"A": "1"}},
+            OLD | {"env": {"A": "1", "MINE": "2"}},
+            [(KEY, OLD | {"env": {"A": "1", "MINE": "2"}}, NEW | {"env": {"MINE": "2"}})],
+            id="so does one inside a table of ours",
+        ),
     ],
 )
 def test_a_wanted_entry_changes_only_where_it_differs(was, present, expected):
@@ -156,3 +162,15 @@ def test_a_rollback_keeps_the_backup_of_an_entry_whose_name_is_taken_again():
     (backup,) = draft.receipts["backups"]
     assert kinds(draft.plan) == "activate"
     assert f"{PLACE} has another `one` now, so your earlier one stays in {backup['saved']}" in draft.warnings
+
+
+def test_a_rollback_restores_an_entry_with_the_settings_that_were_added_to_ours():
+    draft = rolled_back(lambda text: holding(NEW | {"required": True}))
+    assert changes(draft) == [(KEY, NEW | {"required": True}, THEIRS | {"required": True})]
+    assert (draft.warnings, draft.receipts["backups"]) == ([], [])
+
+
+def test_an_entry_that_stays_without_its_server_is_called_dead():
+    ours = {"command": "capstore", "args": ["mcp-run", "one"]}
+    (warning,) = planned(holding(ours | {"required": True}), owning(ours), []).warnings
+    assert "can no longer start" in warning
