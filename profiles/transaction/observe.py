@@ -117,7 +117,8 @@ def _observe_copies(project: Project, goal: Goal, receipts: Receipts, observed: 
     from capstore.profiles.transaction.copies import digest_at  # noqa: PLC0415 - most projects have only links
 
     for place in observed.owned["copies"].keys() - goal.layout.copies.keys():
-        observed.digests[place] = digest_at(project.path(place))
+        path = project.path(place)  # A pull may have brought our link, where git tracked the copy.
+        observed.digests[place] = None if is_farm_link(disk.link_target(path)) else digest_at(path)
     for place, source in goal.layout.copies.items():
         if is_copy_of(receipts["copies"].get(place), source):
             observed.wanted_digests[place] = receipts["copies"][place]["digest"]
