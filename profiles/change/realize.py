@@ -10,7 +10,7 @@ from capstore.profiles.change.files import ProjectFiles
 from capstore.profiles.change.intent import Intent
 from capstore.profiles.change.review import Reviewed
 from capstore.profiles.change.review_files import review_files
-from capstore.profiles.change.shared import common_rules
+from capstore.profiles.change.shared import common_rules, plugins_for_configs
 from capstore.profiles.change.state import ProjectState
 from capstore.profiles.change.target import Lineage, Target, lineage_of, successor
 from capstore.profiles.change.vendoring import make_vendored_farm
@@ -76,9 +76,12 @@ def make_farms(state: ProjectState, pinner: Pinner, builder: FarmBuilder, review
     files, active = reviewed.files, reviewed.profile
     wanted = [name for name in reviewed.pins if intent.profile is None or name == active]
     needed = [pin for name in wanted for pin in reviewed.pins[name].values()]
-    substitution = substitute(state, pinner.batch, files.manifest, needed)
+    for_configs = plugins_for_configs(reviewed, wanted)
+    substitution = substitute(state, pinner.batch, files.manifest, needed + for_configs)
     pinner.prefetch(needed)
-    _fetch_replaced_plugins(pinner, reviewed, wanted)
+    for pin in for_configs:
+        with suppress(FetchFailed, Denied):
+            pinner.restore(pin)
     farms = Farms(dict.fromkeys(reviewed.pins), {}, substitution.origins, [])
     at_hand = {pin.hash for pin in files.lock.capabilities.values() if pin.hash and pinner.batch.has(pin.hash)}
     for name in sorted(reviewed.pins, key=lambda name: name != active):
@@ -110,15 +113,6 @@ def _blame_users_of_support(error: FetchFailed, pins: dict[str, Pin], intent: In
     if new := sorted(set(users).intersection(intent.requested)):
         error.capability = new[0]
         error.details.append(f"the files of {', '.join(new)} ask for these; `add --no-packages` does without them")
-
-
-def _fetch_replaced_plugins(pinner: Pinner, reviewed: Reviewed, profiles: list[str]) -> None:
-    """Fetch the team's plugins that this person does without. Committed configs still name their servers."""
-    for profile in profiles:
-        for name, pin in reviewed.team_pins[profile].items():
-            if pin.servers and not pin.is_folder and reviewed.pins[profile].get(name) != pin:
-                with suppress(FetchFailed, Denied):
-                    pinner.restore(pin)
 
 
 def _personal_names(reviewed: Reviewed, profile: str) -> set[str]:

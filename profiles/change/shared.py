@@ -8,7 +8,7 @@ from capstore.profiles.change.state import ProjectState
 from capstore.profiles.farm.builder import FarmBuilder
 from capstore.profiles.farm.kinds.server import remote_of_pin
 from capstore.profiles.farm.plugin_members import servers_of_plugins
-from capstore.profiles.hosts.table import HOSTS
+from capstore.profiles.hosts.table import HOSTS, host_names
 from capstore.profiles.wiring.rules import plain_rules
 from capstore.profiles.wiring.servers import listing_of, servers_among
 from capstore.resolver.capabilities.launch import variable_names
@@ -18,6 +18,7 @@ from capstore.resolver.pins.recipes import needs_build
 from capstore.resolver.policy.subject import subject_of
 from capstore.resolver.trust.needs import launch_approvals
 from capstore.schemas.lock import Pin
+from capstore.schemas.places import MANIFEST
 from capstore.schemas.state import DEFAULT_PROFILE, ListedServer, Member, Shared
 
 Pins = dict[str, Pin]
@@ -31,6 +32,21 @@ def common_rules(reviewed: Reviewed) -> Pins:
         first, others = reviewed.team_pins.get(DEFAULT_PROFILE, first), []
     rules = {name: pin for name, pin in first.items() if pin.has_rules}
     return {name: pin for name, pin in rules.items() if all(pins.get(name) == pin for pins in others)}
+
+
+def plugins_for_configs(reviewed: Reviewed, fetched_profiles: list[str]) -> list[Pin]:
+    """The team's plugins that this checkout does without, but whose files decide the names of committed servers."""
+    hosts = host_names(reviewed.files.manifest.hosts, MANIFEST)
+    has_only_whole_plugins = all(HOSTS[name].takes_plugins for name in hosts)
+    found = []
+    for profile, pins in reviewed.team_pins.items():
+        listed = [pin for pin in pins.values() if pin.servers or pin.server_of]
+        if not listed or (has_only_whole_plugins and profile not in fetched_profiles):
+            continue
+        installed = reviewed.pins[profile] if profile in fetched_profiles else {}
+        plugins = [pin for pin in pins.values() if pin.plugin is not None and not pin.is_folder]
+        found += [pin for pin in plugins if installed.get(pin.name) != pin and not needs_build(pin)]
+    return found
 
 
 def shared_config(
@@ -152,7 +168,7 @@ def _mark_unapproved(
 
 
 def _says_the_same(members: list[Member], shared: Shared, counts_skills: bool) -> bool:
-    if counts_skills and any(member["kind"] in _LOADED_AS_SKILLS for member in members) != shared["has_skills"]:
+    if counts_skills and any(member["kind"] == "skill" for member in members) != shared["has_skills"]:
         return False
     rules = [member for member in members if member["kind"] == "rule"]
     if shared["has_varying_rules"] or any("varies" in rule for rule in rules):

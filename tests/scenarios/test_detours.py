@@ -14,6 +14,7 @@ DETOURS = {
     "granting after a skip": ["sync --skip-untrusted", "trust grant", "sync"],
     "revoking": ["sync --trust", "trust revoke --all", "sync --skip-untrusted", "sync --trust"],
     "another profile first": ["sync --profile plain", "sync --trust", "switch default"],
+    "trusting with another profile": ["sync --profile plain --trust", "sync", "switch default --trust"],
     "doing without": ["sync --trust", "remove --local NAME", "add --local NAME"],
 }
 
@@ -59,3 +60,15 @@ def test_a_detour_ends_where_a_fresh_clone_does(world, mirrors, kind):
             used.run(*words, *(() if words[0] == "trust" else ("--no-health",)))
             assert changed_in_git(used) == [], f"{detour}: {command}"
         assert installed(used) == installed(fresh), detour
+
+
+def test_one_profile_alone_keeps_the_committed_name_of_a_server_that_clashes_in_another(world, mirrors):
+    world.commit(world.project)
+    world.run("add", world.repository("plain", {"SKILL.md": skill("plain")}), "--host", "codex")
+    for name in ("kit", "probe"):
+        world.commit(shutil.copytree(FIXTURES / name, world.top / name))
+        world.run("add", f"file://{world.top}/{name}", "--all", "--profile", "full", "--no-health")
+    assert "[mcp_servers.kit-probe]" in world.read(".codex/config.toml")
+    used = world.teammate()
+    used.run("sync", "--profile", "default", "--trust")
+    assert changed_in_git(used) == []
