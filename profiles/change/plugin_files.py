@@ -50,9 +50,9 @@ def shared_scripts(plugins: list[tuple[Member, Files]]) -> Iterator[tuple[Member
 
 
 def hook_scripts(store: Store, members: list[Member]) -> Iterator[tuple[Member, Files]]:
-    """Each native plugin's hooks, with their command lines and the scripts that those lead to."""
+    """Each member's hooks, with their command lines and the scripts that those lead to."""
     for member in members:
-        if "native" in member and member.get("handlers") and member["hash"]:
+        if member.get("handlers") and member["hash"]:
             lines = map(line_of, member["handlers"])
             files = {path: file for path, file in walk(store.path(member["path"])) if file.is_regular}
             files[COMMAND_LINES] = literal("\n".join(lines).encode())

@@ -14,6 +14,7 @@ from capstore.profiles.health.missing_imports import missing_imports, scripts_of
 from capstore.profiles.hosts.table import host_names
 from capstore.profiles.images.farms import farming
 from capstore.profiles.images.layout import contents_of, engine_settings
+from capstore.profiles.images.missing_programs import missing_programs
 from capstore.profiles.images.profile import ImageProfile, prepare_profile
 from capstore.profiles.images.settings import DEFAULT_BASE, ImageFiles, host_choices, read_image_files
 from capstore.profiles.images.toolchain import Toolchain, make_toolchain, stale_image_files
@@ -68,6 +69,8 @@ def make_image(project: Project, options: Options, order: ImageOrder) -> dict[st
             state, files.manifest, files.lock_text, programs, frozen=order.frozen, update=order.update
         )
         profile = _profile_of(state, order.profile or DEFAULT_PROFILE, toolchain)
+        for sentence in missing_programs(project.store, base, toolchain, profile):
+            project.events.warn(f"in the image, {sentence}")
         result: dict[str, Any] = {
             "profile": profile.start["profile"],
             "base": files.manifest.base,

@@ -39,6 +39,7 @@ class Base(TypedDict):
     config: dict[str, Any]
     layers: list[Layer]
     accounts: dict[str, str]  # The texts of its /etc/passwd and /etc/group.
+    programs: list[str]  # The names in its folders for programs.
 
 
 class _Origin(NamedTuple):
@@ -55,7 +56,7 @@ def open_base(blobs: Blobs, typed: str, folder: str, architecture: str, *, offli
     name, pin = split_pin(typed)
     known = cast(Base | None, pin and blobs.recall(["base", pin, architecture]))
     if known and all(blobs.has(layer["blob"]) for layer in known["layers"]):
-        return known
+        return known if "programs" in known else _inspected(blobs, known, name)
     shown = without_credentials(name)
     if offline and not is_local(name):
         raise FetchFailed(f"the base {shown} has to be fetched", hint="run again without --offline", code="offline")
@@ -64,7 +65,7 @@ def open_base(blobs: Blobs, typed: str, folder: str, architecture: str, *, offli
             base = _from_disk(blobs, os.path.join(folder, os.path.expanduser(name)), pin, architecture)
         else:
             base = _from_registry(blobs, name, pin, architecture)
-        base["accounts"] = _inspect(blobs, base["layers"], shown)
+        base = _inspected(blobs, base, shown)
     except (Missing, Unavailable, FileNotFoundError) as error:
         raise FetchFailed(
             f"could not get the base {shown}",
@@ -122,7 +123,8 @@ def _from_file_system(blobs: Blobs, path: str, pin: str | None) -> Base:
     blob = _with_own_type(blobs, blobs.add(stream(path), _TAR, pin))
     with _unpacked(blobs, blob) as tar:
         digest = hashlib.file_digest(cast(Any, tar), "sha256").hexdigest()
-    return Base(digest=blob["digest"], config={}, layers=[Layer(blob=blob, diff_id=f"sha256:{digest}")], accounts={})
+    layer = Layer(blob=blob, diff_id=f"sha256:{digest}")
+    return Base(digest=blob["digest"], config={}, layers=[layer], accounts={}, programs=[])
 
 
 def _read_image(blobs: Blobs, origin: _Origin, top: bytes, pin: str | None, architecture: str) -> Base:
@@ -144,7 +146,7 @@ def _read_image(blobs: Blobs, origin: _Origin, top: bytes, pin: str | None, arch
         if not blobs.has(blob):
             blob = blobs.add(origin.blob(blob["digest"]), _TAR, blob["digest"])
         layers.append(Layer(blob=_with_own_type(blobs, blob), diff_id=diff_id))
-    return Base(digest=digest, config=config.get("config") or {}, layers=layers, accounts={})
+    return Base(digest=digest, config=config.get("config") or {}, layers=layers, accounts={}, programs=[])
 
 
 def _for_platform(entries: list[dict[str, Any]], architecture: str) -> str:
@@ -155,19 +157,21 @@ def _for_platform(entries: list[dict[str, Any]], architecture: str) -> str:
     return str(fitting.pop())
 
 
-def _inspect(blobs: Blobs, layers: list[Layer], shown: str) -> dict[str, str]:
-    """Its account files. It is refused unless the runtimes can run on it."""
-    accounts, has_glibc = {}, False
-    for layer in layers:
+def _inspected(blobs: Blobs, base: Base, shown: str) -> Base:
+    """With its account files and programs. It is refused unless the runtimes can run on it."""
+    accounts, programs, has_glibc = {}, set(), False
+    for layer in base["layers"]:
         with _unpacked(blobs, layer["blob"]) as file, tarfile.open(fileobj=file, mode="r|") as tar:
             for member in tar:
                 name = os.path.normpath(member.name).lstrip("/")
                 has_glibc = has_glibc or bool(_GLIBC.fullmatch(name))
+                if os.path.dirname(name).endswith("bin"):
+                    programs.add(os.path.basename(name))
                 if name in _ACCOUNT_FILES and member.isfile():
                     accounts[f"/{name}"] = os.fsdecode(cast(IO[bytes], tar.extractfile(member)).read())
     if not has_glibc:
         raise BadInput(f"the base {shown} has no glibc, which the runtimes need", hint="use one such as Debian's")
-    return accounts
+    return base | {"accounts": accounts, "programs": sorted(programs)}
 
 
 def _with_own_type(blobs: Blobs, blob: Descriptor) -> Descriptor:

@@ -12,6 +12,7 @@ import pytest
 from capstore.profiles.sandbox.bubblewrap import obstacle
 from support import images
 from support.catalogs import FIXTURES
+from support.hooks import hooks_file
 from support.world import contents, skill, write
 
 REFUSALS = [
@@ -56,12 +57,15 @@ def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_laye
     assert "left-pad" not in world.run("add", "./greet", "--host", "claude").err
     world.run("add", "./probe", "--env", "PROBE_TOKEN", env={"PROBE_TOKEN": "hunter2-hunter2"})
     world.run("add", "--local", "./mine")
+    check = "#!/bin/sh\n# awk is only named here.\nname=$(cat | git hash-object --stdin)\nnode -p 1; no-such-program\n"
+    world.run("add", write(world.project / "check", {"hooks.json": hooks_file(Stop="sh check.sh"), "check.sh": check}))
     first, second = world.top / "first.tar", world.top / "second.tar"
     base = images.root_archive(world.top / "root.tar")
     built = world.run("image", "--base", base, "-o", first, "--json", env={"PROBE_TOKEN": "hunter2-hunter2"})
     made = built.json
     assert "`greet` names .claude/skills/greet, which a mounted project lacks" in built.text
     assert "in the image, the scripts of `greet` import left-pad" in built.text
+    assert "the hooks of `check` will not find cat, git, sh, which" in built.text
     assert (made["variables"], made["written"]) == (["PROBE_TOKEN"], ["capstore.image.lock", "capstore.image.toml"])
 
     root = _unpacked(first, world.top / "root")
@@ -69,7 +73,7 @@ def test_an_image_serves_its_profile_and_a_changed_skill_changes_only_small_laye
     assert subprocess.run(traces, capture_output=True, text=True).stdout == ""
     before = contents(world.project, skip=())
     listed = _run(first, root, world.project, "capstore list --json && ls ~/.claude/skills >&2 && capstore verify >&2")
-    assert [one["name"] for one in json.loads(listed.stdout)["capabilities"]] == ["greet", "probe"]
+    assert [one["name"] for one in json.loads(listed.stdout)["capabilities"]] == ["check", "greet", "probe"]
     assert listed.stderr.startswith("greet\n")
     settings = json.loads(_run(first, root, world.project, "cat ~/.claude/settings.json").stdout)
     assert sorted(settings["permissions"]["additionalDirectories"]) == [
