@@ -7,7 +7,7 @@ import pytest
 
 from support.catalogs import FIXTURES
 from support.team import changed_in_git
-from support.world import contents, skill
+from support.world import contents, skill, write
 
 DETOURS = {
     "skipping first": ["sync --skip-untrusted", "sync --trust"],
@@ -72,3 +72,19 @@ def test_one_profile_alone_keeps_the_committed_name_of_a_server_that_clashes_in_
     used = world.teammate()
     used.run("sync", "--profile", "default", "--trust")
     assert changed_in_git(used) == []
+
+
+def test_a_link_of_ours_that_a_pull_puts_over_a_vendored_copy_is_no_edit(world):
+    manifest = 'hosts = ["claude"]\nlink-mode = "vendor"\n'
+    world.commit(world.project, {"capstore.toml": manifest})
+    world.commit(shutil.copytree(FIXTURES / "explain", world.top / "explain"))
+    world.run("add", f"file://{world.top}/explain")
+    used = world.teammate()
+    used.run("sync")
+    write(world.project, {"capstore.toml": world.read("capstore.toml").replace('"vendor"', '"link"')})
+    world.run("sync")
+    world.commit(world.project)
+    used.git(used.project, "pull", "-q")
+    assert (used.project / ".claude/commands/explain.md").is_symlink()
+    used.run("sync")
+    assert contents(used.project) == contents(world.project)
