@@ -236,6 +236,8 @@ def _reconcile(state: ProjectState, steps: Plan, layout: Layout, target: Target,
         clashes += [f"{place} has been edited" for place in reconciled.edited]
     if clashes:
         hint = f"pass --backup to move them to {STATE_FOLDER}/backups, from where rollback restores them"
+        if intent.kind == "import":
+            hint += "; to keep both, rename yours"
         if any(clash.startswith(f"{place} ") for clash in clashes for place in layout.copies):
             hint += f"; {KEEPING_AN_EDIT}"
         raise Conflict("files of yours are in the way", details=clashes, hint=hint, code="in-the-way")

@@ -380,6 +380,7 @@ def test_a_plugins_part_does_not_take_the_place_of_a_file_of_the_users(world):
     write(world.project, {".gemini/commands/go.toml": 'prompt = "Mine."'})
     said = world.run("import", "--host", "claude,gemini", code=3, error="in-the-way").err
     assert ".gemini/commands/go.toml" in said
+    assert "rename yours" in said
     assert "is kept as .capstore/backups" in world.run("import", "--host", "claude,gemini", "--backup").err
 
 
