@@ -250,6 +250,11 @@ def _finish(state: ProjectState, target: Target, steps: Plan, layout: Layout, re
     """Add the writes of the manifest and lock, and put all operations in order."""
     project, generation = state.project, target.generation
     before, after = state.texts.by_name(), target.texts.by_name()
+    if MANIFEST in after.keys() - before.keys() and project.root == os.path.realpath(os.path.expanduser("~")):
+        project.events.warn(
+            "this makes your home folder a project, which every folder below it will belong to;"
+            " for your own set in all projects, use --global"
+        )
     had_patches, has_patches = (any(name.startswith(PATCHES) for name in names) for names in (before, after))
     if has_patches and not os.path.isdir(project.path(PATCHES)):
         steps.add("mkdir", PATCHES, f"create {PATCHES}")

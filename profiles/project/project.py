@@ -178,11 +178,6 @@ def find_project(store: Store, start: str = ".", *, user: bool = False, create: 
     top, home = work_tree(start), os.path.realpath(os.path.expanduser("~"))
     if top and top != home:
         return Project(top, store)
-    if start == home:
-        store.events.warn(
-            "this makes your home folder a project, which every folder below it will belong to;"
-            " for your own set in all projects, use --global"
-        )
     return Project(start, store)
 
 

@@ -97,5 +97,6 @@ def test_a_project_above_the_work_tree_is_named(world, source, command):
 
 def test_a_first_command_in_the_home_folder_says_that_it_makes_a_project(world):
     home, source = world.env["HOME"], world.repository("own", skills("own"))
+    assert "home folder" not in world.run("hosts", cwd=home).err
     assert "makes your home folder a project" in world.run("add", source, "--host", "claude", cwd=home).err
     assert "home folder" not in world.run("update", cwd=home).err
