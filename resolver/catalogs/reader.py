@@ -63,11 +63,23 @@ class _Reader:
         return self.contents._replace(entries=self._without_repeats())
 
     def _read_beside_marketplace(self, default_name: str) -> None:
-        """What is written for capstore alone. Bare skills count as the plugins' parts, or as the maintainers' own."""
+        """What is written for capstore alone, and what that depends on.
+
+        Other bare skills count as the plugins' parts, or as the maintainers' own.
+        """
         plugins = {entry.name for entry in self.contents.entries}
         for folder in capability_folders(self.tree, self.top, FILE_NAMES):
             if (name := folder.rpartition("/")[2] or default_name) not in plugins:
                 self._attempt(self._folder, folder, name)
+        own = [entry for entry in self.contents.entries if entry.name not in plugins]
+        if (
+            needed := {name for entry in own for name in entry.traits.dependencies}
+            - plugins
+            - {one.name for one in own}
+        ):
+            for folder in capability_folders(self.tree, self.top):
+                if (name := folder.rpartition("/")[2]) in needed:
+                    self._attempt(self._folder, folder, name)
         for path, file in sorted(self.tree.under(join(self.top, "profiles")).items()):
             if file.is_regular and _PROFILE_FILE.search(path):
                 self._attempt(self._profile, path, path.rpartition("/")[2].split(".")[0])

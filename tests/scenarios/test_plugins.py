@@ -195,6 +195,15 @@ def test_a_marketplace_is_also_a_catalog_of_what_it_declares_for_capstore(world)
     assert {"kit", "notes"} <= world.listed().keys()
 
 
+def test_a_bundle_beside_a_marketplace_has_its_members(world):
+    catalog = write(world.top / "catalog", plugin("kit"))
+    marketplace = json.dumps({"name": "m", "plugins": [{"name": "kit", "source": "./plugins/kit"}]})
+    write(catalog, {".claude-plugin/marketplace.json": marketplace})
+    world.run("new", "bundle", "team", cwd=catalog)
+    report = world.run("audit", catalog, "--json").json
+    assert [entry["name"] for entry in report["entries"]] == ["kit", "team", "team-skill"]
+
+
 @pytest.mark.parametrize(("more", "name"), [({}, "kit"), (skills("kit"), "kit-plugin")])
 def test_a_plugin_is_an_entry_of_a_catalog_that_is_no_marketplace(world, more, name):
     world.run("catalog", "add", "team", world.repository("catalog", plugin("kit") | more))
