@@ -23,7 +23,8 @@ FLAGS = {
 }
 _ADVISED = (
     r"(?<![^`])capstore "
-    r"(add|catalog add|doctor|generations|hold|lock|patch|recover|remove|repair|status|sync|trust|update|why)\b"
+    r"(add|catalog add|doctor|generations|hold|info|lock|patch|recover|remove|repair|status|switch|sync|trust|update"
+    r"|why)\b"
     r"(?![^`]*--global)"
 )
 ALWAYS = ("json", "offline", "quiet", "verbose")
