@@ -117,7 +117,7 @@ def _profile_to_activate(state: ProjectState, manifest: Manifest, intent: Intent
     events = state.project.events
     profile = intent.profile or active_profile(state, manifest)
     if intent.profile is None and profile != state.active["profile"]:
-        events.note(f"the profile {state.active['profile']} is gone, so {profile} takes its place")
+        events.warn(f"the profile {state.active['profile']} is gone, so {profile} takes its place until you switch")
     manifest.lineage(profile)
     if state.receipts["held"] and intent.kind != "sync":
         events.warn("this ends the rollback's hold: all that the manifest and lock say becomes active again")
