@@ -68,8 +68,9 @@ def server_request(
             " If one is a secret, write it as ${NAME} before you import"
         )
     if dropped := [key for key in unknown if entry[key]]:
+        loss = ", so a run without a terminal may not use its tools" if "trust" in dropped else ""
         warnings.append(
-            f"{where}: left out the settings {', '.join(dropped)} of `{name}`;"
+            f"{where}: left out the settings {', '.join(dropped)} of `{name}`{loss};"
             " to keep a host's own, such as a timeout, add it to capstore's entry in that host's config"
         )
     return ServerRequest(request, warnings)
