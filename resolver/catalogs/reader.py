@@ -71,18 +71,19 @@ class _Reader:
         for folder in capability_folders(self.tree, self.top, FILE_NAMES):
             if (name := folder.rpartition("/")[2] or default_name) not in plugins:
                 self._attempt(self._folder, folder, name)
-        own = [entry for entry in self.contents.entries if entry.name not in plugins]
-        if (
-            needed := {name for entry in own for name in entry.traits.dependencies}
-            - plugins
-            - {one.name for one in own}
-        ):
-            for folder in capability_folders(self.tree, self.top):
-                if (name := folder.rpartition("/")[2]) in needed:
-                    self._attempt(self._folder, folder, name)
+        self._read_bare_dependencies([entry for entry in self.contents.entries if entry.name not in plugins])
         for path, file in sorted(self.tree.under(join(self.top, "profiles")).items()):
             if file.is_regular and _PROFILE_FILE.search(path):
                 self._attempt(self._profile, path, path.rpartition("/")[2].split(".")[0])
+
+    def _read_bare_dependencies(self, askers: list[CatalogEntry]) -> None:
+        needed = {name for entry in askers for name in entry.traits.dependencies}
+        needed.difference_update(entry.name for entry in self.contents.entries)
+        if not needed:
+            return
+        for folder in capability_folders(self.tree, self.top):
+            if (name := folder.rpartition("/")[2]) in needed:
+                self._attempt(self._folder, folder, name)
 
     def _read_unlisted_plugins(self, default_name: str) -> None:
         """A plugin that shares its name with one of the other entries is `NAME-plugin`."""
