@@ -3,6 +3,7 @@
 import random
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -15,7 +16,18 @@ FROM_FIXTURES = ("shout", "kit", "guard", "probe", "tabs", "explain", "glossary"
 PROFILES = ("default", "other")
 HOSTS = ("claude", "codex", "gemini", "cursor", "opencode", "copilot")
 FOLLOWING = ("sync --trust", "sync --skip-untrusted", "sync --trust --profile PROFILE", "switch PROFILE")
-OTHERS = ("rollback", "trust revoke --all", "trust grant", "gc --keep 0", "repair", "remove --local NAME")
+OTHERS = (
+    "rollback",
+    "trust revoke --all",
+    "trust grant",
+    "gc --keep 0",
+    "repair",
+    "remove --local NAME",
+    "add --local SOURCE",
+    "auto-sync claude",
+    "git clean -fdxq",
+    "git checkout -qf HEAD~1",
+)
 
 
 def make_sources(world, mirrors):
@@ -40,7 +52,7 @@ def change_the_teams_files(world, dice, sources):
     elif step == "remove":
         world.run("remove", name, "--profile", profile, "--no-health", code=None)
     else:
-        manifest = re.sub(r"(?m)^(hosts|link-mode) = .*\n", "", world.read("capstore.toml"))
+        manifest = re.sub(r"(?m)^(hosts|link-mode|auto-sync) = .*\n", "", world.read("capstore.toml"))
         write(world.project, {"capstore.toml": random_settings(dice) + manifest})
         world.run("sync", "--trust", "--no-health")
         if ours_now := world.git(world.project, "ls-files", "--cached", "--ignored", "--exclude-standard").splitlines():
@@ -50,7 +62,7 @@ def change_the_teams_files(world, dice, sources):
 
 def random_settings(dice):
     hosts, mode = dice.sample(HOSTS, dice.randint(1, 4)), dice.choice(["link", "link", "copy", "vendor"])
-    return f"hosts = {hosts}\nlink-mode = '{mode}'\n"
+    return f"hosts = {hosts}\nlink-mode = '{mode}'\nauto-sync = {dice.choice(['true', 'false'])}\n"
 
 
 def clone(world, mirrors, name):
@@ -59,10 +71,21 @@ def clone(world, mirrors, name):
     return other
 
 
+def pull(world):
+    world.git(world.project, "fetch", "-q")
+    world.git(world.project, "checkout", "-qf", "--detach", "origin/HEAD")
+
+
+def random_command(dice, sources):
+    command, name = dice.choice(dice.choice([FOLLOWING, OTHERS])), dice.choice(sorted(sources))
+    meanings = {"PROFILE": [dice.choice(PROFILES)], "NAME": [name], "SOURCE": sources[name]}
+    return [str(one) for word in command.split() for one in meanings.get(word, [word])]
+
+
 def as_hosts_read(world):
     """The order of a config's entries is that in which they came."""
     files = {path: file for path, file in contents(world.project).items() if file != "empty folder"}
-    for path in files.keys() & {".claude/settings.local.json"}:
+    for path in files.keys() & {".claude/settings.local.json", ".github/hooks/capstore.json"}:
         files[path] = sorted(line.strip(b" ,") for line in files[path][0].splitlines())
     return files
 
@@ -75,20 +98,23 @@ def test_random_detours_end_where_a_fresh_clone_does(world, mirrors, seed):
     for _ in range(4):
         change_the_teams_files(world, dice, sources)
     used = clone(world, mirrors, "used")
-    for _ in range(12):
+    for _ in range(16):
         if dice.random() < 0.25:
             change_the_teams_files(world, dice, sources)
-            used.git(used.project, "fetch", "-q")
-            used.git(used.project, "reset", "-q", "--hard", "@{upstream}")
+            pull(used)
             print("pull:", world.read("capstore.toml"))
             continue
-        command = dice.choice(dice.choice([FOLLOWING, FOLLOWING, OTHERS]))
-        words = command.replace("PROFILE", dice.choice(PROFILES)).replace("NAME", dice.choice(sorted(sources))).split()
+        words = random_command(dice, sources)
+        if words[0] == "git":
+            print(words)
+            subprocess.run(words, cwd=used.project, env=used.env, capture_output=True)  # History may have run out.
+            continue
         result = used.run(*words, code=None)
         print(words, result.code, result.text)
         assert result.code != 7
         if words[0] == "sync" and result.code == 0:
             assert changed_in_git(used) == []
+    pull(used)
     for name in ("capstore.local.toml", "capstore.local.lock"):
         (used.project / name).unlink(missing_ok=True)
     fresh = clone(world, mirrors, "fresh")
