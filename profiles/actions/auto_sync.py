@@ -96,7 +96,7 @@ def _sync(asked: Project) -> AutoSynced:
         if _user_skips(state):
             state = ProjectState(project, _OPTIONS._replace(skip_untrusted=True), state.trust)
         try:
-            outcome = sync_from(state, frozen=True)
+            outcome = sync_from(state, _only_profile(state), frozen=True)
         except (CapstoreError, OSError) as error:
             reason = _reason(project, error)
             _write_record(project, {"reason": [reason], "failed": [str(time.time_ns())]})
@@ -109,6 +109,13 @@ def _sync(asked: Project) -> AutoSynced:
         replies = [f"{name} {startup_reply(host, '')}" for name, host in HOSTS.items() if host.hook_dialect]
         _leave_record(state, {"reply": replies}, asked_at)
     return AutoSynced(outcome.changes, warnings)
+
+
+def _only_profile(state: ProjectState) -> str | None:
+    """The active profile, if `sync --profile` has left the others out and nothing has changed since."""
+    if state.is_in_step() and not all(state.active["farms"].values()):
+        return state.active["profile"]
+    return None
 
 
 def _user_skips(state: ProjectState) -> bool:

@@ -304,3 +304,11 @@ def test_it_says_when_a_branch_lacks_the_active_profile(world, source, clone):
     publish(world, "add", source, "--only", "b", "--profile", "review")
     shell(clone, "git pull -q; capstore switch review")
     assert "the profile review is gone" in shell(clone, "git checkout -q HEAD~1")
+
+
+def test_it_leaves_out_the_profiles_that_a_sync_left_out(world, source, clone):
+    publish(world, "add", source, "--only", "b", "--profile", "review")
+    job = world.teammate("job")
+    job.run("sync", "--profile", "default")
+    assert start_up(job) == RELOAD
+    assert "profile review has not been fetched" in job.run("status").out
