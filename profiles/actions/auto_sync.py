@@ -102,13 +102,14 @@ def _sync(asked: Project) -> AutoSynced:
             _write_record(project, {"reason": [reason], "failed": [str(time.time_ns())]})
             return AutoSynced([], [], reason)
         warnings = list(dict.fromkeys(listener.warnings))
+        changes = [change for change in outcome.changes if change["profile"] == outcome.profile]
         if outcome.skipped:  # That is to be shown at each start.
             reason = f"capstore: {skipped_notice(outcome.skipped)}"
             _leave_record(state, {"reason": [reason]}, asked_at)
-            return AutoSynced(outcome.changes, warnings, reason)
+            return AutoSynced(changes, warnings, reason)
         replies = [f"{name} {startup_reply(host, '')}" for name, host in HOSTS.items() if host.hook_dialect]
         _leave_record(state, {"reply": replies}, asked_at)
-    return AutoSynced(outcome.changes, warnings)
+    return AutoSynced(changes, warnings)
 
 
 def _only_profile(state: ProjectState) -> str | None:

@@ -302,7 +302,8 @@ def test_a_server_does_not_wait_for_ever_for_a_sync(world, source, clone):
 
 def test_it_says_when_a_branch_lacks_the_active_profile(world, source, clone):
     publish(world, "add", source, "--only", "b", "--profile", "review")
-    shell(clone, "git pull -q; capstore switch review")
+    assert "+b" not in shell(clone, "git pull -q")
+    clone.run("switch", "review")
     assert "the profile review is gone" in shell(clone, "git checkout -q HEAD~1")
 
 
