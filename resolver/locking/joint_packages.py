@@ -44,7 +44,7 @@ def lock_jointly(
                 error = error.for_capability(wish.user)
             events.warn(
                 f"`{wish.user}` is installed without the packages that its files ask for: {error}\n"
-                f"  {error.hint}; then `capstore update {wish.user}` tries again"
+                f"  {error.hint}; then `capstore update {wish.user}` tries again, and asks you to approve them"
             )
     return support, granted
 
