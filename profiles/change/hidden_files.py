@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from capstore.profiles.hosts.table import HOSTS
 from capstore.profiles.project.project import Project
@@ -58,13 +59,23 @@ def tracked_links(project: Project) -> Iterator[str]:
     if tracked:
         line = shlex.join(["git", "rm", "-r", "--cached", "--", *_as_typed(top, tracked)])
         yield f"git still tracks {min(tracked)}, which is capstore's now and changes with the profile; run `{line}`"
-    paths = [f":(literal){path}" for path in sorted(ours)]
+    # git tries each exclude line on each path, which takes seconds for thousands.
+    doubtful = {folder for folder in set(map(os.path.dirname, ours)) if _has_exceptions(top, folder)}
+    paths = [f":(literal){path}" for path in sorted(ours) if os.path.dirname(path) in doubtful]
     if paths and (shown := git_listing(top, "--others", "--exclude-standard", "--", *paths)):
         line = shlex.join(["git", "check-ignore", "-v", *_as_typed(top, _one_of_each_host(shown))])
         yield (
             f"git would add {shown[0]}, which is capstore's, as a `!` line in a .gitignore outranks its exclude file;"
             f" take out each such line that `{line}` names"
         )
+
+
+def _has_exceptions(top: str, folder: str) -> bool:
+    """Whether an ignore file in the folder, or above it, may have a `!` line."""
+    with suppress(OSError), open(os.path.join(top, folder, ".gitignore"), "rb") as file:
+        if b"!" in file.read():
+            return True
+    return bool(folder) and _has_exceptions(top, os.path.dirname(folder))
 
 
 def _as_typed(top: str, paths: Iterable[str]) -> list[str]:
