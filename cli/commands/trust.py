@@ -5,6 +5,7 @@ import click
 from capstore.cli.invocation import Invocation
 from capstore.cli.options import command
 from capstore.profiles.actions.trust import grant_all, missing_approvals
+from capstore.profiles.project.generations import current_generation, has_skipped
 from capstore.resolver.trust.approval import RecordedApproval
 from capstore.resolver.trust.ledger import Trust
 from capstore.schemas.text import count
@@ -24,7 +25,10 @@ def trust_command(call: Invocation, action: str, ids: tuple[str, ...], everythin
     if action == "list":
         _list(call)
     elif action == "grant":
-        _show_changed(call, "grant", "granted", grant_all(call.project(), call.options))
+        project = call.project()
+        _show_changed(call, "grant", "granted", grant_all(project, call.options))
+        if has_skipped(current_generation(project)) and not call.dry_run:
+            call.terminal.note("`capstore sync` installs what was skipped")
     else:
         revoked = Trust(call.store, dry_run=call.dry_run).revoke(ids)
         for approval in revoked:
