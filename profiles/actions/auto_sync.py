@@ -24,6 +24,7 @@ from capstore.profiles.project.generations import (
 from capstore.profiles.project.project import Options, Project
 from capstore.profiles.project.receipts import RECEIPTS, read_receipts
 from capstore.profiles.project.texts import OWN, PERSONAL, Texts, is_set
+from capstore.profiles.wiring.next_steps import hosts_behind_on_plugins
 from capstore.schemas.errors import CapstoreError, describe_os_error
 from capstore.schemas.events import Events
 from capstore.schemas.places import PATCHES
@@ -95,6 +96,7 @@ def _sync(asked: Project) -> AutoSynced:
             return AutoSynced([], [], _HELD)
         if _user_skips(state):
             state = ProjectState(project, _OPTIONS._replace(skip_untrusted=True), state.trust)
+        before = state.members(state.installed_farms().get(state.active["profile"]))
         try:
             outcome = sync_from(state, _only_profile(state), frozen=True)
         except (CapstoreError, OSError) as error:
@@ -102,6 +104,9 @@ def _sync(asked: Project) -> AutoSynced:
             _write_record(project, {"reason": [reason], "failed": [str(time.time_ns())]})
             return AutoSynced([], [], reason)
         warnings = list(dict.fromkeys(listener.warnings))
+        now = current_generation(project)
+        for name in hosts_behind_on_plugins(now["wiring"], before, members_of(project.store, active_farm(now))):
+            warnings.append(f"{name} gets the changed plugins, with their hooks and servers, only at its next start")
         changes = [change for change in outcome.changes if change["profile"] == outcome.profile]
         if outcome.skipped:  # That is to be shown at each start.
             reason = f"capstore: {skipped_notice(outcome.skipped)}"

@@ -24,6 +24,13 @@ def next_steps(project: Project, old: list[Member], new: list[Member], before: W
     return steps
 
 
+def hosts_behind_on_plugins(wiring: Wiring, old: list[Member], new: list[Member]) -> list[str]:
+    """Those that have to start again for this change. They read plugins before any hook of ours can sync."""
+    if _plugins(old) == _plugins(new):
+        return []
+    return [name for name in wiring["hosts"] if HOSTS[name].takes_plugins]
+
+
 def _restarts(hosts: list[Host], old: list[Member], new: list[Member]) -> Iterator[str]:
     servers_differ, skills_differ = _servers(old) != _servers(new), _loaded_at_start(old) != _loaded_at_start(new)
     plugins_differ = _plugins(old) != _plugins(new)

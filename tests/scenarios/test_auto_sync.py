@@ -313,3 +313,12 @@ def test_it_leaves_out_the_profiles_that_a_sync_left_out(world, source, clone):
     job.run("sync", "--profile", "default")
     assert start_up(job) == RELOAD
     assert "profile review has not been fetched" in job.run("status").out
+
+
+def test_a_start_that_brings_a_plugins_hooks_says_that_they_begin_at_the_next(world, clone):
+    world.commit(shutil.copytree(FIXTURES / "kit", world.top / "kit"))
+    publish(world, "add", f"file://{world.top}/kit", "--all", "--no-health")
+    pull_without_hooks(clone)
+    clone.run("sync", "--skip-untrusted")
+    assert "`capstore sync` installs what was skipped" in clone.run("trust", "grant").err
+    assert "claude gets the changed plugins, with their hooks" in start_up(clone)["systemMessage"]
