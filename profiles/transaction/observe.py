@@ -116,19 +116,24 @@ def _owned(project: Project, goal: Goal, receipts: Receipts) -> Receipts:
 def _observe_copies(project: Project, goal: Goal, receipts: Receipts, observed: Observed) -> None:
     from capstore.profiles.transaction.copies import digest_at  # noqa: PLC0415 - most projects have only links
 
+    def digest_of_copy(place: str) -> str | None:
+        """A link of ours is no copy, and will be out of the way. A pull may bring one where git tracked the copy."""
+        path = project.path(place)
+        if is_farm_link(disk.link_target(path)):
+            return None
+        return digest_at(path)
+
     for place in observed.owned["copies"].keys() - goal.layout.copies.keys():
-        path = project.path(place)  # A pull may have brought our link, where git tracked the copy.
-        observed.digests[place] = None if is_farm_link(disk.link_target(path)) else digest_at(path)
+        observed.digests[place] = digest_of_copy(place)
     for place, source in goal.layout.copies.items():
         if is_copy_of(receipts["copies"].get(place), source):
             observed.wanted_digests[place] = receipts["copies"][place]["digest"]
         else:
             observed.wanted_digests[place] = digest_at(project.store.path(source), as_copied=True)
-        path = project.path(place)
-        if place in goal.relocations or is_farm_link(disk.link_target(path)):
+        if place in goal.relocations:
             observed.digests[place] = None  # It will be out of the way.
         else:
-            observed.digests[place] = digest_at(path)
+            observed.digests[place] = digest_of_copy(place)
 
 
 def _observe_way_to(project: Project, folder: str, observed: Observed) -> None:
