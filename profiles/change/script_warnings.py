@@ -54,7 +54,8 @@ def warn_of_scripts(state: ProjectState, generation: Generation, new_members: li
         if has_links and member["hash"]:
             for trouble in link_troubles(files):
                 events.warn(f'{_called(member)} {trouble}; `link-mode = "copy"` at the top of the manifest avoids that')
-    _warn_of_searches(events, [*with_files, *hook_scripts(store, new_members)], plugins)
+    of_plugins = [member for member in new_members if "native" in member]
+    _warn_of_searches(events, [*with_files, *hook_scripts(store, of_plugins)], plugins)
     _warn_of_data_folders(events, plugins)
     if hidden := hidden_programs(state.project, active_farm(state.active), active_farm(generation)):
         events.warn(hidden)
