@@ -62,7 +62,7 @@ def markdown(differences: list[Difference]) -> Iterator[str]:
     hidden = 0
     for one in differences:
         for file in one["files"]:
-            fence = "`" * max(3, _longest_run(file["text"]) + 1)
+            fence = _backticks_around(file["text"], at_least=3)
             title = _code(f"{one['name']}: {file['path']}")
             block = f"\n<details><summary>\n\n{title} {file['state']}\n\n</summary>\n\n"
             block += f"{fence}diff\n{file['text']}\n{fence}\n\n</details>"
@@ -96,9 +96,11 @@ def _labels(one: Difference) -> str:
 
 
 def _code(text: str) -> str:
-    ticks = "`" * (_longest_run(text) + 1)
+    ticks = _backticks_around(text)
     return f"{ticks} {' '.join(text.split())} {ticks}"
 
 
-def _longest_run(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
+def _backticks_around(text: str, at_least: int = 1) -> str:
+    """More backticks than the text has in a row, so that it cannot close them."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest_run + 1)
