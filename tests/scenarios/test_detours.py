@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.catalogs import FIXTURES
-from support.team import changed_in_git
+from support.team import changed_in_git, teammate_with_mirrors
 from support.world import contents, skill, write
 
 DETOURS = {
@@ -35,12 +35,6 @@ def add(world, mirrors, kind):
     return kind
 
 
-def clone(world, mirrors, name):
-    other = world.teammate(name)
-    other.env |= mirrors.variables
-    return other
-
-
 def installed(world):
     files = {path: file for path, file in contents(world.project).items() if not path.startswith("capstore.local.")}
     return files, os.path.basename(os.path.realpath(world.project / ".capstore/current"))
@@ -51,10 +45,10 @@ def test_a_detour_ends_where_a_fresh_clone_does(world, mirrors, kind):
     world.commit(world.project)
     name = add(world, mirrors, kind)
     world.run("add", world.repository("other", {"SKILL.md": skill("other")}), "--profile", "plain")
-    fresh = clone(world, mirrors, "fresh")
+    fresh = teammate_with_mirrors(world, mirrors, "fresh")
     fresh.run("sync", "--trust", "--no-health")
     for number, (detour, commands) in enumerate(DETOURS.items()):
-        used = clone(world, mirrors, f"used{number}")
+        used = teammate_with_mirrors(world, mirrors, f"used{number}")
         for command in commands:
             words = command.replace("NAME", name).split()
             used.run(*words, *(() if words[0] == "trust" else ("--no-health",)))

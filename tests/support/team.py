@@ -19,6 +19,12 @@ def shell(world, line, cwd=None):
     return done.stdout + done.stderr
 
 
+def teammate_with_mirrors(world, mirrors, name):
+    other = world.teammate(name)
+    other.env |= mirrors.variables
+    return other
+
+
 def changed_in_git(world, folder=None):
     return world.git(folder or world.project, "status", "--porcelain").splitlines()
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support.catalogs import FIXTURES
-from support.team import changed_in_git
+from support.team import changed_in_git, teammate_with_mirrors
 from support.world import contents, skill, write
 
 SEEDS = range(60)
@@ -65,12 +65,6 @@ def random_settings(dice):
     return f"hosts = {hosts}\nlink-mode = '{mode}'\nauto-sync = {dice.choice(['true', 'false'])}\n"
 
 
-def clone(world, mirrors, name):
-    other = world.teammate(name)
-    other.env |= mirrors.variables
-    return other
-
-
 def pull(world):
     world.git(world.project, "fetch", "-q")
     world.git(world.project, "checkout", "-qf", "--detach", "origin/HEAD")
@@ -97,7 +91,7 @@ def test_random_detours_end_where_a_fresh_clone_does(world, mirrors, seed):
     world.run("sync")
     for _ in range(4):
         change_the_teams_files(world, dice, sources)
-    used = clone(world, mirrors, "used")
+    used = teammate_with_mirrors(world, mirrors, "used")
     for _ in range(16):
         if dice.random() < 0.25:
             change_the_teams_files(world, dice, sources)
@@ -117,7 +111,7 @@ def test_random_detours_end_where_a_fresh_clone_does(world, mirrors, seed):
     pull(used)
     for name in ("capstore.local.toml", "capstore.local.lock"):
         (used.project / name).unlink(missing_ok=True)
-    fresh = clone(world, mirrors, "fresh")
+    fresh = teammate_with_mirrors(world, mirrors, "fresh")
     for checkout in (used, fresh):
         checkout.run("sync", "--trust", "--profile", "default")
         checkout.run("sync")
